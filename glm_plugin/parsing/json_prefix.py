@@ -1,0 +1,90 @@
+"""Following a JSON array or object as it arrives, so that it can be sent before it ends."""
+
+import re
+
+from glm_plugin.schema.fields import JSON_SPACE
+
+_STRING_BODY = r'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+'
+_SCALAR = r"(?:-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|true|false|null)(?=[ \t\r\n,\]}])"
+_TOKEN = re.compile(rf'[ \t\r\n]*+(?:([\[\]{{}},:])|(")(?:{_STRING_BODY}("))?|({_SCALAR}))')
+_STRING_REST = re.compile(rf'{_STRING_BODY}(")?')
+_SCALAR_BEGINNING = re.compile(r"[-+.0-9a-zE]{0,256}")
+_ESCAPE_BEGINNING = re.compile(r"(?:\\(?:u[0-9a-fA-F]{0,3})?)?")
+
+# What must come next. Each is the shortest text that would do.
+_VALUE, _KEY, _COLON = "null", '"": null', ": null"
+_FIRST_VALUE, _FIRST_KEY, _SEPARATOR = " ", "  ", ""
+_CLOSER = {"[": "]", "{": "}"}
+
+
+class JsonPrefix:
+    """Checks each character once. It holds back at most one unfinished number, word or escape."""
+
+    __slots__ = ("_closers", "_expected", "_in_string", "_tail", "broken")
+
+    def __init__(self) -> None:
+        self.broken = False
+        self._closers: list[str] = []
+        self._expected = _VALUE
+        self._in_string = False
+        self._tail = ""
+
+    @property
+    def in_string(self) -> bool:
+        return self._in_string and not self._tail and not self.broken
+
+    def completion(self) -> str:
+        """The text that makes all that `feed` has returned a whole JSON value."""
+        return '"' * self._in_string + self._expected + "".join(reversed(self._closers))
+
+    def feed(self, text: str) -> str:
+        """Return the part that extends the valid prefix."""
+        if self.broken:
+            return ""
+        text = self._tail + text
+        pos = self._advance(text)
+        tail = text[pos:]
+        if not self._in_string:
+            tail = tail.lstrip(JSON_SPACE)
+            pos = len(text) - len(tail)
+        self._tail = tail
+        self.broken = not (_ESCAPE_BEGINNING if self._in_string else _SCALAR_BEGINNING).fullmatch(tail)
+        return text[:pos]
+
+    def _advance(self, text: str) -> int:
+        pos, closers, expected, in_string = 0, self._closers, self._expected, self._in_string
+        while True:
+            if in_string and (rest := _STRING_REST.match(text, pos)):
+                pos = rest.end()
+                if not rest[1]:
+                    break
+                in_string = False
+            token = _TOKEN.match(text, pos)
+            if token is None:
+                break
+            sign, opening_quote, closing_quote, _ = token.groups()
+            if sign == ",":
+                if expected != _SEPARATOR or not closers:
+                    break
+                expected = _KEY if closers[-1] == "}" else _VALUE
+            elif sign == ":":
+                if expected != _COLON:
+                    break
+                expected = _VALUE
+            elif sign in ("]", "}"):
+                if not closers or closers[-1] != sign or expected in (_VALUE, _KEY, _COLON):
+                    break
+                closers.pop()
+                expected = _SEPARATOR
+            elif opening_quote and expected in (_KEY, _FIRST_KEY):
+                expected, in_string = _COLON, not closing_quote
+            elif expected not in (_VALUE, _FIRST_VALUE):
+                break
+            elif sign:
+                closers.append(_CLOSER[sign])
+                expected = _FIRST_VALUE if sign == "[" else _FIRST_KEY
+            else:
+                expected, in_string = _SEPARATOR, bool(opening_quote and not closing_quote)
+            pos = token.end()
+        self._expected, self._in_string = expected, in_string
+        return pos

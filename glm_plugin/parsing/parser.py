@@ -1,0 +1,74 @@
+"""Both stages together, and a whole response as one feed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from glm_plugin.parsing.events import CallDelta, Content, Event, Reasoning, Repair
+from glm_plugin.parsing.reader import CallReader
+from glm_plugin.parsing.splitter import ReasoningSplitter
+from glm_plugin.schema.toolset import Toolset
+from glm_plugin.wire import Start
+
+
+@dataclass(slots=True)
+class ToolCall:
+    name: str
+    arguments: str
+    """JSON text. It is valid exactly if the call is finished."""
+    finished: bool
+
+
+@dataclass(slots=True)
+class Message:
+    reasoning: str
+    content: str
+    tool_calls: list[ToolCall]
+    repairs: list[Repair]
+
+
+class Parser:
+    """Reads one response."""
+
+    __slots__ = ("reader", "splitter")
+
+    def __init__(self, splitter: ReasoningSplitter, reader: CallReader) -> None:
+        self.splitter = splitter
+        self.reader = reader
+
+    @classmethod
+    def create(
+        cls, tools: Toolset, start: Start, parallel: bool = True, calls_come_first: bool = False
+    ) -> "Parser":
+        return cls(ReasoningSplitter(start, tools), CallReader(tools, parallel, calls_come_first))
+
+    @property
+    def repairs(self) -> list[Repair]:
+        return self.splitter.repairs + self.reader.repairs
+
+    def feed(self, text: str, final: bool = False) -> Sequence[Event]:
+        """The events that `text` makes certain. The last feed, which may be empty, must be `final`."""
+        if self.splitter.is_done:
+            return self.reader.feed(text, final)
+        reasoning, answer = self.splitter.feed(text, final)
+        events = self.reader.feed(answer, final) if answer else ()
+        return (Reasoning(reasoning), *events) if reasoning else events
+
+    def parse(self, text: str) -> Message:
+        return assemble(self.feed(text, final=True), self.repairs)
+
+
+def assemble(events: Iterable[Event], repairs: list[Repair]) -> Message:
+    reasoning: list[str] = []
+    content: list[str] = []
+    calls: list[ToolCall] = []
+    name, arguments = "", []
+    for event in events:
+        if isinstance(event, CallDelta):
+            if event.name is not None:
+                name, arguments = event.name, []
+            arguments.append(event.arguments)
+            if event.finished is not None:
+                calls.append(ToolCall(name, "".join(arguments), event.finished))
+        else:
+            (content if isinstance(event, Content) else reasoning).append(event.text)
+    return Message("".join(reasoning), "".join(content), calls, repairs)
