@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from hashlib import blake2b
 
 from pydantic_core import from_json, to_json
 
@@ -80,7 +81,7 @@ class Parameters:
         if schema is not None and not isinstance(schema, dict):
             raise SchemaError(f"parameters must be a JSON Schema object, not {schema!r:.80}.")
         self.source = source
-        self.strict = strict
+        self.digest = blake2b(source, digest_size=16, person=b"strict" if strict else b"").digest()
         self._schema: Schema | None = schema
         document = schema or _NO_ARGUMENTS
         references = References(document)
@@ -94,9 +95,9 @@ class Parameters:
             if "<" in key and any(marker in key for marker in CALL_MARKERS):
                 raise SchemaError(f"property {key[:80]!r} holds one of GLM's call markers. Rename it.")
         # Resolved now, so that a limit is met while the request can still be refused.
-        self.takes_arguments = any(
-            [node.shapes for shape in shapes for node in shape.properties.values()] + [self.signature.is_open]
-        )
+        for shape in shapes:
+            for node in (*shape.properties.values(), *dict(shape.key_patterns).values(), shape.extra):
+                _ = node and node.shapes
 
     @cached_property
     def ordered(self) -> Schema | None:

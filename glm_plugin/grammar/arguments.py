@@ -1,0 +1,70 @@
+"""Rules for a call's arguments: raw text for strings, JSON for everything else."""
+
+from collections.abc import Iterable
+
+from glm_plugin.grammar.endless import endless_nodes
+from glm_plugin.grammar.json_values import JsonValues
+from glm_plugin.grammar.key_order import Member
+from glm_plugin.grammar.markers import Markers
+from glm_plugin.grammar.members import MemberWriter
+from glm_plugin.grammar.other_keys import other_key
+from glm_plugin.grammar.patterns import Ranges
+from glm_plugin.grammar.rules import Rules, literal
+from glm_plugin.grammar.strings import Notation, bounded_string
+from glm_plugin.schema.nodes import Node
+from glm_plugin.schema.signature import Parameters
+from glm_plugin.wire import KEY_END, VALUE_END
+
+_BRACKET: Ranges = [(ord("<"), ord("<"))]
+
+
+class Arguments(MemberWriter):
+    special_in_keys = [(0, 0x1F), *_BRACKET]  # noqa: RUF012
+
+    def __init__(self, rules: Rules, markers: Markers) -> None:
+        super().__init__(rules)
+        self._markers = markers
+        self._json = JsonValues(rules)
+
+    def of(self, parameters: Parameters) -> str | None:
+        """A rule for one or more arguments, or None if the tool takes none."""
+        has_references = b'"$ref"' in parameters.source
+        self.endless = self._json.endless = endless_nodes(parameters.root) if has_references else set()
+        self.usable(parameters.root)
+        ways = [members for shape in parameters.signature.shapes if (members := self.members(shape))]
+        self._json.finish()
+        return self.rules.choice(ways) if ways else None
+
+    def named_key(self, key: str) -> str:
+        return f"{literal(key)} {self._markers.key_end}"
+
+    def matching_key(self, pattern: str) -> str:
+        return f"{self.rules.regex(pattern)} {self._markers.key_end}"
+
+    def other_key(self, declared: Iterable[str]) -> str:
+        ending = self.rules.token(KEY_END)
+        return other_key(self.rules, declared, "<", ending, '[^0-9A-Za-z<]* "</"')
+
+    def member(self, key: str, node: Node) -> Member:
+        name = self.rules.add(f"{self._markers.key} {key} {self._markers.value} {self._value(node)}")
+        return Member(name, name)
+
+    def _value(self, node: Node) -> str:
+        """The value and its closer."""
+        markers, shapes = self._markers, node.shapes
+        bounded: list[str] = []
+        for shape in shapes:
+            if "string" in shape.types and shape.values is None:
+                ways = bounded_string(self.rules, shape, Notation(_BRACKET, VALUE_END, self._from_bracket))
+                if ways is None:
+                    return markers.text_value
+                bounded += ways
+        # One token must not match both by its id and by its bytes, and bounded strings need the bytes.
+        closer = literal(VALUE_END) if bounded else markers.value_end
+        words = [literal(value) for shape in shapes for value in shape.values or () if isinstance(value, str)]
+        others = [way for shape in shapes for way in self._json.bare(shape)]
+        exact = [f"{self.rules.choice(words + others)} {closer}"] if words or others else []
+        return self.rules.choice(bounded + exact) if bounded else exact[0]
+
+    def _from_bracket(self) -> str:
+        return f'"<" {self._markers.text_after_bracket} {literal(VALUE_END)}'

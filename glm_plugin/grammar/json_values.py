@@ -1,0 +1,190 @@
+"""Rules for JSON values. Each may start with one space, and holds no other whitespace."""
+
+import json
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from glm_plugin.grammar import numbers
+from glm_plugin.grammar.key_order import Member
+from glm_plugin.grammar.members import MemberWriter
+from glm_plugin.grammar.other_keys import other_key
+from glm_plugin.grammar.patterns import Ranges
+from glm_plugin.grammar.rules import Rules, literal, repeat
+from glm_plugin.grammar.strings import Notation, bounded_string, count_range
+from glm_plugin.schema.keywords import ALL_TYPES, NAMED_SUBSCHEMAS, PLAIN_SUBSCHEMAS
+from glm_plugin.schema.nodes import Node, Shape
+from glm_plugin.schema.signature import ANYTHING
+
+_ESCAPE = r'(["\\/bfnrt]|u[0-9a-fA-F][0-9a-fA-F][0-9a-fA-F][0-9a-fA-F])'
+_CHARACTERS = rf'([^"\\\x00-\x1f]|\\{_ESCAPE})*'
+_SPECIAL: Ranges = [(0, 0x1F), (0x22, 0x22), (0x5C, 0x5C)]
+_STRUCTURE_KEYWORDS = NAMED_SUBSCHEMAS | PLAIN_SUBSCHEMAS | {"required", "minItems", "maxItems"}
+_MAX_COUNTED_ITEMS = 10_000
+# Deeper containers are queued instead, since a chain of references can outrun Python's stack.
+_MAX_RECURSION = 24
+
+
+class JsonValues(MemberWriter):
+    special_in_keys = _SPECIAL
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__(rules)
+        self._values: dict[Node, Member] = {}
+        self._containers: dict[tuple[Shape, str], str | None] = {}
+        """None while a container is being written and nothing in it has referred back to it."""
+        self._queue: list[tuple[str, Callable[[], list[str]]]] = []
+        self._depth = 0
+
+    def bare(self, shape: Shape) -> list[str]:
+        """Alternatives for the shape's values other than strings."""
+        if shape.values is not None:
+            values = [value for value in shape.values if not isinstance(value, str)]
+            return [self._one_of(values)] if values else []
+        ways = []
+        if "integer" in shape.types:
+            ways.append(self._number(shape))
+        if "boolean" in shape.types:
+            ways.append(self.rules.regex(" ?(true|false)"))
+        if "null" in shape.types:
+            ways.append(self.rules.regex(" ?null"))
+        if "array" in shape.types:
+            ways.append(self._container(shape, "array", lambda: self._array(shape)))
+        if "object" in shape.types:
+            ways.append(self._container(shape, "object", lambda: self._object(shape)))
+        return ways
+
+    def finish(self) -> None:
+        """Write the containers that were queued."""
+        while self._queue:
+            name, write = self._queue.pop()
+            self.rules.define(name, " | ".join(write()))
+
+    def named_key(self, key: str) -> str:
+        return self._spaced(spelling + ":" for spelling in _spellings(key))
+
+    def matching_key(self, pattern: str) -> str:
+        return self.rules.regex(f' ?"({pattern})":')
+
+    def other_key(self, declared: Iterable[str]) -> str:
+        if not declared:
+            return self._opening(self.rules.regex(_CHARACTERS + '":'))
+        return self._opening(other_key(self.rules, declared, '"\\', '"\\":"', r'[^0-9A-Za-z"]* "\":"'))
+
+    def member(self, key: str, node: Node) -> Member:
+        more, last = self._value(node)
+        return Member(f"{key} {more}", f"{key} {last}")
+
+    def _value(self, node: Node) -> Member:
+        """The value with the comma after it, and without."""
+        if node not in self._values:
+            shapes = ANYTHING.shapes if any(map(_is_anything, node.shapes)) else node.shapes
+            words = [value for shape in shapes for value in shape.values or () if isinstance(value, str)]
+            ways = [self._one_of(words)] if words else []
+            takes_any_string = False
+            for shape in shapes:
+                ways += self.bare(shape)
+                if "string" in shape.types and shape.values is None:
+                    bounded = bounded_string(self.rules, shape, Notation(_SPECIAL, '"', self._from_escape))
+                    ways += [self._opening(self.rules.choice(bounded))] if bounded else []
+                    takes_any_string |= bounded is None
+            more = [f"{self.rules.choice(ways)} {self._comma}"] if ways else []
+            if takes_any_string:
+                more, ways = [*more, self._string.more], [*ways, self._string.last]
+            self._values[node] = Member(more[0] if len(more) == 1 else self.rules.choice(more), self.rules.choice(ways))
+        return self._values[node]
+
+    @cached_property
+    def _string(self) -> Member:
+        """Nearly all of a mask's cost is in tokens that run past a rule's end, such as `",`.
+
+        So one form takes in the comma, and each has a tight lookahead.
+        """
+        rules = self.rules
+        following = rules.regex(r'[ "\[{0-9tfn\-]')
+        more = rules.regex(_CHARACTERS + '",', following)
+        last = rules.regex(_CHARACTERS + '"', rules.regex(r"[}\]]"))
+        return Member(self._opening(more), self._opening(last))
+
+    @cached_property
+    def _comma(self) -> str:
+        return self.rules.regex(",", self.rules.regex(r'[ "\[{0-9tfn\-]'))
+
+    def _from_escape(self) -> str:
+        return f'"\\\\" {self.rules.regex(_ESCAPE + _CHARACTERS + chr(34))}'
+
+    def _opening(self, rest: str) -> str:
+        return self.rules.add(f'"\\"" {rest} | " \\"" {rest}')
+
+    def _spaced(self, texts: Iterable[str]) -> str:
+        return self.rules.shared(" | ".join(literal(space + text) for text in texts for space in ("", " ")))
+
+    def _one_of(self, values: list[object]) -> str:
+        return self._spaced(dict.fromkeys(spelling for value in values for spelling in _spellings(value)))
+
+    def _number(self, shape: Shape) -> str:
+        is_integer = "number" not in shape.types
+        pattern = numbers.INTEGER if is_integer else numbers.NUMBER
+        if shape.strict and any(bounds := numbers.range_of(shape)):
+            within = numbers.within(*bounds, is_integer)
+            self.rules.relaxed |= within is None
+            pattern = within or pattern
+        return self.rules.regex(f" ?({pattern})")
+
+    def _container(self, shape: Shape, kind: str, write: Callable[[], list[str]]) -> str:
+        key = shape, kind
+        if key in self._containers:
+            name = self._containers[key] = self._containers[key] or self.rules.reserve()
+        elif self._depth >= _MAX_RECURSION:
+            name = self._containers[key] = self.rules.reserve()
+            self._queue.append((name, write))
+        else:
+            self._containers[key] = None
+            self._depth += 1
+            body = " | ".join(write())
+            self._depth -= 1
+            reserved = self._containers[key]
+            name = self._containers[key] = self.rules.define(reserved, body) if reserved else self.rules.add(body)
+        return name
+
+    def _object(self, shape: Shape) -> list[str]:
+        opening, closing = self.rules.regex(r" ?\{"), self.rules.regex(r"\}")
+        members = self.members(shape)
+        ways = [f"{opening} {members} {closing}"] if members else []
+        return ways if shape.required else [*ways, f"{opening} {closing}"]
+
+    def _array(self, shape: Shape) -> list[str]:
+        nodes = [*shape.prefix, shape.items]
+        possible = next((at for at, node in enumerate(nodes) if not node.shapes), None)
+        counts = count_range(shape, "minItems", "maxItems", _MAX_COUNTED_ITEMS) if shape.strict else (0, None)
+        if counts is None or (possible is not None and possible < counts[0]):
+            self.rules.relaxed, counts = True, (0, None)
+        least = counts[0]
+        most = min((count for count in (counts[1], possible) if count is not None), default=None)
+
+        fixed = len(shape.prefix)
+        rest = None
+        if most is None or most > fixed:
+            more, last = self._value(self.usable(shape.items))
+            others = repeat(self.rules.choice([more]), max(0, least - fixed - 1), most and most - fixed - 1)
+            rest = others + last
+        for at in reversed(range(fixed if most is None else min(fixed, most))):
+            more, last = self._value(self.usable(shape.prefix[at]))
+            rest = self.rules.choice([f"{more} {rest}"] * bool(rest) + [last] * (at + 1 >= least))
+        opening, closing = self.rules.regex(r" ?\["), self.rules.regex(r"\]")
+        return [f"{opening} {rest} {closing}"] * bool(rest) + [f"{opening} {closing}"] * (least == 0)
+
+
+def _is_anything(shape: Shape) -> bool:
+    if shape.types != ALL_TYPES or shape.values is not None:
+        return False
+    return not shape.parts or (not shape.strict and all(map(_STRUCTURE_KEYWORDS.isdisjoint, shape.parts)))
+
+
+def _spellings(value: object) -> list[str]:
+    """As GLM's templates write it, and as other encoders would."""
+    spellings = [json.dumps(value, ensure_ascii=False), json.dumps(value, separators=(",", ":"))]
+    if isinstance(value, list | dict):
+        spellings.append(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+    elif isinstance(value, float) and value.is_integer():
+        spellings.append(str(int(value)))
+    return list(dict.fromkeys(spellings))

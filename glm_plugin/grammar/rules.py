@@ -1,0 +1,76 @@
+"""A growing EBNF grammar in which each distinct rule is written once."""
+
+from collections.abc import Iterable
+
+from glm_plugin.schema.limits import MAX_GRAMMAR_RULES, SchemaError
+from glm_plugin.vocabulary import Vocabulary
+
+EMPTY = '""'
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), 0x7F)} | {ord('"'): '\\"', ord("\\"): "\\\\"}
+
+
+def literal(text: str) -> str:
+    return f'"{text.translate(_ESCAPES)}"'
+
+
+def repeat(name: str, least: int, most: int | None) -> str:
+    """A sequence of `name`, to put in front of something else."""
+    if most == 0:
+        return ""
+    return f"{name}* " if (least, most) == (0, None) else f"{name}{{{least},{most or ''}}} "
+
+
+class Rules:
+    def __init__(self, vocabulary: Vocabulary | None) -> None:
+        self.vocabulary = vocabulary
+        self.relaxed = False
+        """Set by whoever writes a rule that allows more than the schema does."""
+        self._lines: list[str] = []
+        self._names: dict[str, str] = {}
+        self._count = 0
+
+    def text(self, root: str) -> str:
+        return f"root ::= {root}\n" + "".join(self._lines)
+
+    def reserve(self) -> str:
+        """A name to `define` later, for a rule that refers to itself."""
+        self._count += 1
+        if self._count > MAX_GRAMMAR_RULES:
+            raise SchemaError(
+                f"the tools need more than the limit of {MAX_GRAMMAR_RULES} grammar rules. Send fewer."
+            )
+        return f"r{self._count}"
+
+    def define(self, name: str, body: str) -> str:
+        self._lines.append(f"{name} ::= {body}\n")
+        return name
+
+    def add(self, body: str) -> str:
+        name = self._names.get(body)
+        if name is None:
+            name = self._names[body] = self.define(self.reserve(), body)
+        return name
+
+    def choice(self, alternatives: Iterable[str]) -> str:
+        """A name for any one of `alternatives`."""
+        body = " | ".join(dict.fromkeys(alternatives))
+        return body if body.isalnum() else self.add(body)
+
+    def shared(self, body: str) -> str:
+        """A rule that keeps its own states wherever it is used.
+
+        xgrammar copies a rule without references into each alternative that starts with it, and
+        takes the lookahead of a rule used once for exact. An alias prevents both.
+        """
+        return self.add(self.add(body))
+
+    def regex(self, pattern: str, lookahead: str = "") -> str:
+        """`pattern` must write an optional group as `(x|)`: xgrammar miscompiles `(ab+)?`."""
+        body = f"Regex({literal(pattern)})"
+        return self.shared(f"{body} (={lookahead})") if lookahead else self.add(body)
+
+    def token(self, marker: str) -> str:
+        """A marker as its one token, so that it cannot be spelled in pieces, if it has one."""
+        if self.vocabulary is None or marker not in self.vocabulary.ids:
+            return literal(marker)
+        return f"Token({self.vocabulary.ids[marker]})"
