@@ -43,7 +43,7 @@ class Arguments(MemberWriter):
 
     def other_key(self, declared: Iterable[str]) -> str:
         ending = self.rules.token(KEY_END)
-        return other_key(self.rules, declared, "<", ending, '[^0-9A-Za-z<]* "</"')
+        return other_key(self.rules, declared, "<", ending, ending)
 
     def member(self, key: str, node: Node) -> Member:
         name = self.rules.add(f"{self._markers.key} {key} {self._markers.value} {self._value(node)}")

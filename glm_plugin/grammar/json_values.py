@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from typing import NamedTuple
 
 from glm_plugin.grammar import numbers
 from glm_plugin.grammar.key_order import Member
 from glm_plugin.grammar.members import MemberWriter
 from glm_plugin.grammar.other_keys import other_key
 from glm_plugin.grammar.patterns import Ranges
-from glm_plugin.grammar.rules import Rules, literal, repeat
+from glm_plugin.grammar.rules import EMPTY, Rules, literal, repeat
 from glm_plugin.grammar.strings import Notation, bounded_string, count_range
 from glm_plugin.schema.keywords import ALL_TYPES, NAMED_SUBSCHEMAS, PLAIN_SUBSCHEMAS
 from glm_plugin.schema.nodes import Node, Shape
@@ -22,6 +22,19 @@ _STRUCTURE_KEYWORDS = NAMED_SUBSCHEMAS | PLAIN_SUBSCHEMAS | {"required", "minIte
 _MAX_COUNTED_ITEMS = 10_000
 # Deeper containers are queued instead, since a chain of references can outrun Python's stack.
 _MAX_RECURSION = 24
+_VALUE_START = r'[ "\[{0-9tfn\-]'
+
+
+class _Place(NamedTuple):
+    """What follows a string, as lookaheads that end one character after the part that is certain."""
+
+    after_comma: str
+    after_last: str
+
+
+_IN_OBJECT = _Place(r'"\"" [ -~]', r'"}" [,}\]<]')
+_AMONG_STRINGS = _Place(_IN_OBJECT.after_comma, r'"]" [,}\]<]')
+_IN_ARRAY = _Place(_VALUE_START, _AMONG_STRINGS.after_last)
 
 
 class JsonValues(MemberWriter):
@@ -29,7 +42,7 @@ class JsonValues(MemberWriter):
 
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules)
-        self._values: dict[Node, Member] = {}
+        self._values: dict[tuple[Node, _Place], Member] = {}
         self._containers: dict[tuple[Shape, str], str | None] = {}
         """None while a container is being written and nothing in it has referred back to it."""
         self._queue: list[tuple[str, Callable[[], list[str]]]] = []
@@ -68,46 +81,44 @@ class JsonValues(MemberWriter):
     def other_key(self, declared: Iterable[str]) -> str:
         if not declared:
             return self._opening(self.rules.regex(_CHARACTERS + '":'))
-        return self._opening(other_key(self.rules, declared, '"\\', '"\\":"', r'[^0-9A-Za-z"]* "\":"'))
+        ending = literal('":')
+        punctuation = self.rules.regex(r"[!#-/:-@\[-`{-~]?")
+        return self._opening(other_key(self.rules, declared, '"\\', ending, f"{punctuation} {ending}"))
 
     def member(self, key: str, node: Node) -> Member:
-        more, last = self._value(node)
+        more, last = self._value(node, _IN_OBJECT)
         return Member(f"{key} {more}", f"{key} {last}")
 
-    def _value(self, node: Node) -> Member:
+    def _value(self, node: Node, place: _Place) -> Member:
         """The value with the comma after it, and without."""
-        if node not in self._values:
+        if (node, place) not in self._values:
+            rules = self.rules
             shapes = ANYTHING.shapes if any(map(_is_anything, node.shapes)) else node.shapes
             words = [value for shape in shapes for value in shape.values or () if isinstance(value, str)]
-            ways = [self._one_of(words)] if words else []
+            last = [self._one_of(words)] if words else []
             takes_any_string = False
             for shape in shapes:
-                ways += self.bare(shape)
+                last += self.bare(shape)
                 if "string" in shape.types and shape.values is None:
-                    bounded = bounded_string(self.rules, shape, Notation(_SPECIAL, '"', self._from_escape))
-                    ways += [self._opening(self.rules.choice(bounded))] if bounded else []
+                    bounded = bounded_string(rules, shape, Notation(_SPECIAL, '"', self._from_escape))
+                    last += [self._opening(rules.choice(bounded))] if bounded else []
                     takes_any_string |= bounded is None
-            more = [f"{self.rules.choice(ways)} {self._comma}"] if ways else []
+            more = [f"{rules.choice(last)} {rules.regex(',', _VALUE_START)}"] if last else []
             if takes_any_string:
-                more, ways = [*more, self._string.more], [*ways, self._string.last]
-            self._values[node] = Member(more[0] if len(more) == 1 else self.rules.choice(more), self.rules.choice(ways))
-        return self._values[node]
+                more.append(self._string('",', place.after_comma))
+                last.append(self._string('"', place.after_last))
+            self._values[node, place] = Member(rules.choice(more) if more[1:] else more[0], rules.choice(last))
+        return self._values[node, place]
 
-    @cached_property
-    def _string(self) -> Member:
-        """Nearly all of a mask's cost is in tokens that run past a rule's end, such as `",`.
+    def _string(self, ending: str, lookahead: str) -> str:
+        """Nearly all of a mask's cost is in tokens that run past a rule's end, such as `",` and `"}`.
 
-        So one form takes in the comma, and each has a tight lookahead.
+        A rule that is used once, mid-sequence, has its lookahead taken for exact: a token that ends
+        inside the lookahead is settled in advance. So it must admit nothing that could not follow.
         """
         rules = self.rules
-        following = rules.regex(r'[ "\[{0-9tfn\-]')
-        more = rules.regex(_CHARACTERS + '",', following)
-        last = rules.regex(_CHARACTERS + '"', rules.regex(r"[}\]]"))
-        return Member(self._opening(more), self._opening(last))
-
-    @cached_property
-    def _comma(self) -> str:
-        return self.rules.regex(",", self.rules.regex(r'[ "\[{0-9tfn\-]'))
+        body = rules.add(f"Regex({literal(_CHARACTERS + ending)}) (={lookahead})")
+        return self._opening(rules.add(f"{body} {rules.add(EMPTY)}"))
 
     def _from_escape(self) -> str:
         return f'"\\\\" {self.rules.regex(_ESCAPE + _CHARACTERS + chr(34))}'
@@ -164,11 +175,12 @@ class JsonValues(MemberWriter):
         fixed = len(shape.prefix)
         rest = None
         if most is None or most > fixed:
-            more, last = self._value(self.usable(shape.items))
+            item = self.usable(shape.items)
+            more, last = self._value(item, _AMONG_STRINGS if _takes_any_string(item) else _IN_ARRAY)
             others = repeat(self.rules.choice([more]), max(0, least - fixed - 1), most and most - fixed - 1)
             rest = others + last
         for at in reversed(range(fixed if most is None else min(fixed, most))):
-            more, last = self._value(self.usable(shape.prefix[at]))
+            more, last = self._value(self.usable(shape.prefix[at]), _IN_ARRAY)
             rest = self.rules.choice([f"{more} {rest}"] * bool(rest) + [last] * (at + 1 >= least))
         opening, closing = self.rules.regex(r" ?\["), self.rules.regex(r"\]")
         return [f"{opening} {rest} {closing}"] * bool(rest) + [f"{opening} {closing}"] * (least == 0)
@@ -178,6 +190,10 @@ def _is_anything(shape: Shape) -> bool:
     if shape.types != ALL_TYPES or shape.values is not None:
         return False
     return not shape.parts or (not shape.strict and all(map(_STRUCTURE_KEYWORDS.isdisjoint, shape.parts)))
+
+
+def _takes_any_string(node: Node) -> bool:
+    return any("string" in shape.types and shape.values is None for shape in node.shapes)
 
 
 def _spellings(value: object) -> list[str]:

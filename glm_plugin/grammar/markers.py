@@ -26,7 +26,8 @@ class Markers:
     @cached_property
     def text_value(self) -> str:
         """Any string, with its closer."""
-        rules, closer = self._rules, self.value_end
+        # No aliases here. Each mask tries the stop tokens as text, and pays for every rule on the way.
+        rules, closer = self._rules, self._rules.token(VALUE_END)
         quoted = self._free_text([VALUE_END])
         quotation = rules.add(f"{quoted} {closer}")
         text = self._free_text(
@@ -73,7 +74,7 @@ class Markers:
         tokens = self._rules.vocabulary.ids if self._rules.vocabulary else {}
         if all(marker in tokens for marker in wire.MARKERS):
             body += f" (={self._rules.token(VALUE_END)})"
-        return self._rules.shared(body)
+        return self._rules.add(body)
 
     def _text_starting(self, pattern: str, text: str) -> str:
         """One use only, mid-sequence, so that the lookahead is exact and settles each token in advance."""
