@@ -107,7 +107,9 @@ class JsonValues(MemberWriter):
             if takes_any_string:
                 more.append(self._string('",', place.after_comma))
                 last.append(self._string('"', place.after_last))
-            self._values[node, place] = Member(rules.choice(more) if more[1:] else more[0], rules.choice(last))
+            self._values[node, place] = Member(
+                rules.choice(more) if more[1:] else more[0], rules.choice(last)
+            )
         return self._values[node, place]
 
     def _string(self, ending: str, lookahead: str) -> str:
@@ -129,7 +131,7 @@ class JsonValues(MemberWriter):
     def _spaced(self, texts: Iterable[str]) -> str:
         return self.rules.shared(" | ".join(literal(space + text) for text in texts for space in ("", " ")))
 
-    def _one_of(self, values: list[object]) -> str:
+    def _one_of(self, values: Iterable[object]) -> str:
         return self._spaced(dict.fromkeys(spelling for value in values for spelling in _spellings(value)))
 
     def _number(self, shape: Shape) -> str:
@@ -154,7 +156,9 @@ class JsonValues(MemberWriter):
             body = " | ".join(write())
             self._depth -= 1
             reserved = self._containers[key]
-            name = self._containers[key] = self.rules.define(reserved, body) if reserved else self.rules.add(body)
+            name = self._containers[key] = (
+                self.rules.define(reserved, body) if reserved else self.rules.add(body)
+            )
         return name
 
     def _object(self, shape: Shape) -> list[str]:

@@ -13,7 +13,9 @@ from glm_plugin.schema.signature import ANYTHING
 _NEVER_ENFORCED = frozenset(
     {"not", "if", "dependentRequired", "dependentSchemas", "dependencies", "propertyNames", "$dynamicRef"}
 )
-_NOT_ENFORCED_IF_STRICT = frozenset({"multipleOf", "uniqueItems", "contains", "minProperties", "maxProperties"})
+_NOT_ENFORCED_IF_STRICT = frozenset(
+    {"multipleOf", "uniqueItems", "contains", "minProperties", "maxProperties"}
+)
 
 
 class MemberWriter(ABC):
@@ -72,4 +74,6 @@ class MemberWriter(ABC):
 
 def _has_unenforced_keyword(shape: Shape) -> bool:
     keywords = _NEVER_ENFORCED | _NOT_ENFORCED_IF_STRICT if shape.strict else _NEVER_ENFORCED
-    return any(part[key] not in (False, {"type": "string"}) for part in shape.parts for key in keywords & part.keys())
+    return any(
+        part[key] not in (False, {"type": "string"}) for part in shape.parts for key in keywords & part.keys()
+    )

@@ -39,7 +39,9 @@ def within(low: Bound | None, high: Bound | None, integer: bool) -> str | None:
     if any(size.adjusted() > _MAX_DIGITS or not (integer or _TINY <= size < _HUGE) for size in sizes):
         return None
     if integer:
-        low = low and Bound(Decimal(math.floor(low.value) + 1 if low.exclusive else math.ceil(low.value)), False)
+        low = low and Bound(
+            Decimal(math.floor(low.value) + 1 if low.exclusive else math.ceil(low.value)), False
+        )
         high = high and Bound(
             Decimal(math.ceil(high.value) - 1 if high.exclusive else math.floor(high.value)), False
         )
@@ -72,7 +74,11 @@ def _magnitudes(low: Bound, high: Bound | None, integer: bool) -> list[str]:
         patterns = _with_fraction(first, low, None) + [pattern + _FRACTION for pattern in middle]
         if high:
             patterns += _with_fraction(int(high.value), Bound(Decimal(0), False), high)
-    return patterns + [_TINY_NUMBER] * (not low.value and (not high or high.value > 0)) + [_HUGE_NUMBER] * (not high)
+    return (
+        patterns
+        + [_TINY_NUMBER] * (not low.value and (not high or high.value > 0))
+        + [_HUGE_NUMBER] * (not high)
+    )
 
 
 def _naturals(first: int, last: int | None) -> list[str]:

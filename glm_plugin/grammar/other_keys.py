@@ -39,6 +39,8 @@ def other_key(rules: Rules, declared: Iterable[str], banned: str, ending: str, l
     for node in reversed(nodes):
         chars = [char for char in node if char]
         leave = rules.regex(f"[^{outside}{''.join(map(pattern_char, sorted(chars)))}]", lookahead)
-        ways = [f"{rules.shared(f'{literal(char)} (={lookahead})')} {names[id(node[char])]}" for char in chars]
+        ways = [
+            f"{rules.shared(f'{literal(char)} (={lookahead})')} {names[id(node[char])]}" for char in chars
+        ]
         names[id(node)] = rules.choice([*ways, f"{leave} {rest}", *([] if _WHOLE_KEY in node else [end])])
     return rules.choice([names[id(trie)], rules.shared(f"{run} {_NOTHING}")])

@@ -80,15 +80,19 @@ def _anchored(items: list[Any], at_start: bool, at_end: bool) -> list[Any]:
     if at_end and items and items[-1][0] is ops.BRANCH:
         is_first = at_start and len(items) == 1
         branches = [_anchored(list(branch), is_first, True) for branch in items[-1][1][1]]
-        items, at_start, at_end = [*items[:-1], (ops.BRANCH, (None, branches))], at_start and not is_first, False
+        items, at_start, at_end = (
+            [*items[:-1], (ops.BRANCH, (None, branches))],
+            at_start and not is_first,
+            False,
+        )
     return [_EVERYTHING] * at_start + items + [_EVERYTHING] * at_end
 
 
 def _sequence(items: Iterable[Any], special: Ranges) -> Translation:
     plain: str | None = ""
     before, cost = None, 0
-    for item in reversed(list(items)):
-        head = _item(*item, special)
+    for op, argument in reversed(list(items)):
+        head = _item(op, argument, special)
         before = _either([head.before_special, _join(head.plain, before)])
         plain, cost = _join(head.plain, plain), cost + head.cost
         if cost > _MAX_COST:
@@ -109,7 +113,9 @@ def _item(op: Any, argument: Any, special: Ranges) -> Translation:
         if cost > _MAX_COST:
             raise _UnsupportedError
         before = _join(_repeat(body.plain, 0, None if is_endless else most - 1), body.before_special)
-        return Translation(_repeat(body.plain, least, None if is_endless else most), before if most else None, cost)
+        return Translation(
+            _repeat(body.plain, least, None if is_endless else most), before if most else None, cost
+        )
     allowed = _characters(op, argument)
     plain = _complement(_complement(allowed) + special)
     cost = _COST_OF_WIDE_CLASS if plain and plain[-1][1] - plain[-1][0] > 0xFFFF else 1

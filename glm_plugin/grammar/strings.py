@@ -21,7 +21,9 @@ class Notation(NamedTuple):
     """From the first special character to the closer's end."""
 
 
-def count_range(shape: Shape, least_keyword: str, most_keyword: str, limit: int) -> tuple[int, int | None] | None:
+def count_range(
+    shape: Shape, least_keyword: str, most_keyword: str, limit: int
+) -> tuple[int, int | None] | None:
     """None if the bounds contradict each other, or if the lower one is past `limit`."""
     least = int(max([0, *shape.bounds(least_keyword)]))
     most = min(map(int, shape.bounds(most_keyword)), default=None)

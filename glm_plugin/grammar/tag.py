@@ -1,12 +1,12 @@
 """The structural tag for one request, cached by its content."""
 
 import json
-from collections.abc import Collection
 from dataclasses import dataclass
 from hashlib import blake2b
 
 from glm_plugin.cache import SizedCache
 from glm_plugin.grammar.arguments import Arguments
+from glm_plugin.grammar.choice import Choice
 from glm_plugin.grammar.markers import Markers
 from glm_plugin.grammar.rules import EMPTY, Rules, literal
 from glm_plugin.schema.limits import SchemaError
@@ -14,19 +14,6 @@ from glm_plugin.schema.signature import Parameters
 from glm_plugin.schema.toolset import Toolset
 from glm_plugin.vocabulary import Vocabulary
 from glm_plugin.wire import THINK_END
-
-
-@dataclass(frozen=True, slots=True)
-class Choice:
-    """What the request lets the model do with its tools."""
-
-    required: bool = False
-    """The turn is calls and nothing else."""
-    allowed: Collection[str] | None = None
-    """The names that may be called. None for all."""
-    parallel: bool = True
-    after_reasoning: bool = True
-    """The sampler starts the grammar where the reasoning ends, as both hosts do."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -109,7 +109,9 @@ class CallScanner:
         unwritten = [declared for declared in self._signature.keys if declared not in self._written]
         if marker == VALUE and (key in unwritten or (not key and len(unwritten) == 1)):
             self._key = key or unwritten[0]
-            self.repairs += [Repair.MISSING_KEY_OPENER, Repair.MISSING_KEY_CLOSER] if key else [Repair.MISSING_KEY]
+            self.repairs += (
+                [Repair.MISSING_KEY_OPENER, Repair.MISSING_KEY_CLOSER] if key else [Repair.MISSING_KEY]
+            )
             return self._begin_value()
         return self._break(text + marker)
 

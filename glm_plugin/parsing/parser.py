@@ -61,7 +61,8 @@ def assemble(events: Iterable[Event], repairs: list[Repair]) -> Message:
     reasoning: list[str] = []
     content: list[str] = []
     calls: list[ToolCall] = []
-    name, arguments = "", []
+    name = ""
+    arguments: list[str] = []
     for event in events:
         if isinstance(event, CallDelta):
             if event.name is not None:

@@ -73,13 +73,13 @@ class CallReader:
             return ()
 
         cursor.final = final
-        self._events = events = []
+        self._events = []
         while self._step():
             pass
         cursor.forget_consumed()
         self._awaited = self._call.awaited if self._call else ""
         self._is_flowing = not (cursor.text or self._call or self._held) and self._space is None
-        return events
+        return self._events
 
     def _step(self) -> bool:
         if self._call is not None:

@@ -112,7 +112,7 @@ class ReasoningSplitter:
         return True
 
     def _in_draft(self) -> bool:
-        decision = self._held and self._held.read()
+        decision = self._held.read() if self._held else None
         if decision is None:
             return False
         cursor = self._cursor

@@ -19,7 +19,9 @@ def reorder(schema: Schema) -> Schema:
     return ordered
 
 
-def _reorder(schema: Any, root: Schema, cell: list[References], inherited: Collection[str], depth: int) -> Any:
+def _reorder(
+    schema: Any, root: Schema, cell: list[References], inherited: Collection[str], depth: int
+) -> Any:
     """`inherited` are the keys that the parent of a combinator's branch requires."""
     if not isinstance(schema, dict) or _CONTAINERS.isdisjoint(schema):
         return schema

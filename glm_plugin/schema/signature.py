@@ -114,7 +114,9 @@ def read_parameters(schema: object, strict: bool) -> Parameters:
     try:
         source = to_json(schema)
     except ValueError as error:
-        raise too_deep() if "depth" in str(error) else SchemaError(f"the schema is not JSON: {error}") from None
+        raise (
+            too_deep() if "depth" in str(error) else SchemaError(f"the schema is not JSON: {error}")
+        ) from None
     if len(source) > MAX_SCHEMA_BYTES:
         raise SchemaError(f"the schema has {len(source)} bytes; the limit is {MAX_SCHEMA_BYTES}. Shorten it.")
     key = source, strict

@@ -65,7 +65,9 @@ class Toolset:
                 first, *others = (read_parameters(*tool[1:]).signature for tool in namesakes)
             except SchemaError:
                 return UNDECLARED
-            signature = Signature([shape for s in (first, *others) for shape in s.shapes]) if others else first
+            signature = (
+                Signature([shape for s in (first, *others) for shape in s.shapes]) if others else first
+            )
             self._signatures[name] = signature
         return signature
 

@@ -1,0 +1,1 @@
+"""The two adapters, and what they have in common. Only they import a host."""

@@ -1,0 +1,70 @@
+"""What is known about a host without importing it, and the check at start-up."""
+
+import logging
+import os
+from collections.abc import Sequence
+from importlib import metadata
+from typing import NamedTuple
+
+from glm_plugin.hosts.patching import Seam, is_first
+
+ENTRY_POINT = "glm_plugin"
+
+
+class Host(NamedTuple):
+    name: str
+    tested_versions: tuple[str, ...]
+    entry_point_group: str
+    allow_list_variable: str
+    rust_variable: str
+    seams: Sequence[Seam]
+
+    @property
+    def logger(self) -> logging.Logger:
+        """Under the host's own logger, so that its handlers and level apply."""
+        return logging.getLogger(f"{self.name}.glm_plugin")
+
+    @property
+    def version(self) -> str | None:
+        try:
+            return metadata.version(self.name)
+        except metadata.PackageNotFoundError:
+            return None
+
+    def version_warning(self) -> str | None:
+        if str(self.version).partition("+")[0] in self.tested_versions:
+            return None
+        return (
+            f"{self.name} {self.version} is untested; tested releases are {', '.join(self.tested_versions)}."
+        )
+
+    def rust_warning(self) -> str | None:
+        if os.environ.get(self.rust_variable, "").strip().lower() not in ("1", "true", "yes", "y"):
+            return None
+        return (
+            f"{self.rust_variable} selects the Rust frontend, which bypasses the plugin: its parsers, schema "
+            f"order and grammar do not run. Set {self.rust_variable}=0 to use them."
+        )
+
+    def check(self) -> None:
+        """Call once a GLM parser is asked for. Exits, because sglang only logs an exception."""
+        if not is_first("check"):
+            return
+        problems = [(seam, problem) for seam in self.seams if (problem := seam.problem())]
+        for seam, problem in problems:
+            fault = (
+                f"glm-plugin: {self.name} {self.version} lacks {seam} ({problem}), needed for {seam.purpose}."
+            )
+            if seam.is_required:
+                raise SystemExit(
+                    f"{fault} Install {self.name}=={self.tested_versions[-1]}, or leave {ENTRY_POINT} out of "
+                    f"{self.allow_list_variable} to run the stock parsers."
+                )
+            self.logger.warning("%s", fault)
+        if warning := self.version_warning():
+            self.logger.warning("glm-plugin: %s", warning)
+        self.warn_of_rust()
+
+    def warn_of_rust(self) -> None:
+        if (warning := self.rust_warning()) and is_first("Rust warning"):
+            self.logger.warning("glm-plugin: %s", warning)

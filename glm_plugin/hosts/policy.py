@@ -1,0 +1,117 @@
+"""The decisions that both adapters make alike."""
+
+import json
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from glm_plugin import __version__
+from glm_plugin.grammar.choice import Choice
+from glm_plugin.grammar.tag import Tag, tag_for
+from glm_plugin.hosts.metrics import metrics
+from glm_plugin.hosts.patching import is_first
+from glm_plugin.hosts.settings import settings
+from glm_plugin.schema.limits import SchemaError
+from glm_plugin.schema.toolset import Toolset, reorder_tools
+from glm_plugin.template.controls import with_known_effort
+from glm_plugin.template.profile import TemplateProfile
+from glm_plugin.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, slots=True)
+class GrammarPolicy:
+    """Which requests get a tag on one server."""
+
+    backend: str = "xgrammar"
+    operator_level: int | None = None
+    """The strict level, if one was set: 0 for strict tools only, 1 for all, 2 as if all were strict."""
+
+    @property
+    def makes_all_strict(self) -> bool:
+        return self.operator_level == 2
+
+    @property
+    def is_on_by_default(self) -> bool:
+        if self.operator_level is not None:
+            return self.operator_level > 0
+        return settings().default_grammar and self.backend == "xgrammar"
+
+    def wants_tag(self, tools: Toolset, choice: Choice) -> bool:
+        """Raises `SchemaError` if the request needs a tag that the backend cannot run."""
+        if not (self.is_on_by_default or choice.required or tools.has_strict):
+            return False
+        if self.backend != "xgrammar":
+            raise SchemaError(
+                "strict tools, a strict level and a required or named tool_choice need the xgrammar backend, "
+                f"but this server uses {self.backend}. Send tool_choice auto without strict, or serve with "
+                "xgrammar."
+            )
+        return True
+
+    def describe(self) -> str:
+        if self.backend != "xgrammar":
+            return f"off (the backend is {self.backend}, not xgrammar)"
+        return "on" if self.is_on_by_default else "on for strict tools and forced calls only"
+
+
+def counted_tag(tools: Toolset, choice: Choice, vocabulary: Vocabulary | None) -> Tag:
+    tag = tag_for(tools, choice, vocabulary)
+    metrics().count_relaxed(len(tag.relaxed))
+    return tag
+
+
+def tools_for_prompt(tools: list[dict[str, Any]], profile: TemplateProfile) -> list[dict[str, Any]]:
+    """Raises `SchemaError` for a malformed tool, whether or not the order changes."""
+    reordered = reorder_tools(tools)
+    return reordered if settings().reorder and not profile.is_other_family else tools
+
+
+def options_for_prompt(options: Mapping[str, Any], profile: TemplateProfile) -> dict[str, Any]:
+    return with_known_effort(options, profile.efforts, profile.can_disable_thinking)
+
+
+def is_json_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def convert_without_unfinished_calls(
+    convert: Callable[..., Any], serving: Any, response: Any, *args: Any, **kwargs: Any
+) -> Any:
+    """A whole Messages response can only hold arguments as an object, which would look finished."""
+    for choice in response.choices:
+        calls = choice.message.tool_calls or []
+        finished = [call for call in calls if is_json_object(call.function.arguments)]
+        if len(finished) < len(calls):
+            choice.message.tool_calls, choice.finish_reason = finished, "length"
+    return convert(serving, response, *args, **kwargs)
+
+
+def announce(
+    logger: logging.Logger,
+    profile: TemplateProfile,
+    tool_parser: str | None,
+    reasoning_parser: str | None,
+    grammar: str,
+) -> None:
+    """The start-up line. It also makes the counters appear, at zero."""
+    if not is_first("announce"):
+        return
+    metrics()
+    if profile.is_glm:
+        thinking = "can be switched off" if profile.can_disable_thinking else "always on"
+        efforts = "/".join(profile.efforts) or "none"
+        template = f"GLM ({profile.layout} calls, thinking {thinking}, efforts {efforts})"
+    else:
+        template = "not GLM" if profile.is_other_family else f"unknown ({profile.error})"
+    reorder = "on" if settings().reorder and not profile.is_other_family else "off"
+    logger.info(
+        "glm-plugin %s active: template %s; tool parser %s; reasoning parser %s; "
+        "required-first order %s; grammar %s",
+        *(__version__, template, tool_parser or "none", reasoning_parser or "none", reorder, grammar),
+    )
+    for warning in profile.warnings:
+        logger.warning("glm-plugin: %s", warning)

@@ -1,0 +1,55 @@
+"""What changes in an HTTP process once it is known to use a GLM parser."""
+
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any
+
+from glm_plugin.hosts.patching import extend, is_first
+from glm_plugin.hosts.policy import GrammarPolicy, announce, convert_without_unfinished_calls
+from glm_plugin.hosts.sglang import seams
+from glm_plugin.hosts.sglang.sampling import to_sampling_params
+from glm_plugin.hosts.sglang.serving import GlmChat, GlmResponses
+from glm_plugin.hosts.sglang.turn import strict_level
+from glm_plugin.template.profile import UNKNOWN, TemplateProfile, profile_renderer, profile_template
+from glm_plugin.vocabulary import vocabulary_of
+
+
+def activate(serving: Any) -> None:
+    """`serving` is one of sglang's chat or Responses objects."""
+    tokenizer = serving.tokenizer_manager.tokenizer
+    if tokenizer is None:  # With --skip-tokenizer-init there is no text to parse.
+        return
+    extend(serving, GlmResponses if hasattr(serving, "_make_request") else GlmChat)
+    serving.glm_profile = _profile(serving.template_manager, tokenizer)
+    serving.glm_vocabulary = vocabulary_of(tokenizer)
+    backend = serving.tokenizer_manager.config_value("grammar_backend")
+    serving.glm_policy = GrammarPolicy(str(backend), strict_level())
+    if is_first("patch serving"):
+        _patch_serving()
+    grammar = serving.glm_policy.describe() if serving.tool_call_parser in seams.TOOL_PARSER_NAMES else "off"
+    announce(
+        seams.HOST.logger, serving.glm_profile, serving.tool_call_parser, serving.reasoning_parser, grammar
+    )
+
+
+def _profile(templates: Any, tokenizer: Any) -> TemplateProfile:
+    if templates.chat_template_name is not None:  # One of sglang's own conversation formats.
+        return UNKNOWN
+    if templates.python_chat_template is not None:
+        return profile_renderer(
+            lambda messages, **options: tokenizer.apply_chat_template(messages, tokenize=False, **options)
+        )
+    return profile_template(tokenizer.chat_template) if isinstance(tokenizer.chat_template, str) else UNKNOWN
+
+
+def _patch_serving() -> None:
+    seams.CHAT_SAMPLING.wrap(to_sampling_params)
+    seams.RESPONSES_SAMPLING.wrap(to_sampling_params)
+    seams.MESSAGES_WHOLE.wrap(convert_without_unfinished_calls)
+    seams.HISTORY_CHECK.wrap(lambda *_: None)
+    if not seams.METASCHEMA.problem():
+        setattr(
+            import_module(seams.METASCHEMA.module),
+            seams.METASCHEMA.path,
+            SimpleNamespace(check_schema=lambda _: None),
+        )

@@ -1,0 +1,77 @@
+"""Every name in sglang that the plugin patches or that is not meant for plugins, and why.
+
+sglang's own `HookRegistry` is not used: it imports each target in every process, which costs
+seconds, and it only logs a hook that fails.
+"""
+
+from glm_plugin.hosts.host import Host
+from glm_plugin.hosts.patching import Seam
+
+TOOL_PARSER_NAMES = ("glm45", "glm47", "glm")
+REASONING_PARSER_NAMES = ("glm45", "glm47")
+
+_CHAT = "sglang.srt.entrypoints.openai.serving_chat"
+_RESPONSES = "sglang.srt.entrypoints.openai.serving_responses"
+_PROTOCOL = "sglang.srt.entrypoints.openai.protocol"
+_DETECTION = "sglang.srt.parser.template_detection"
+
+TOOL_PARSERS = Seam(
+    "sglang.srt.function_call.function_call_parser", "FunctionCallParser.ToolCallParserEnum", "parsing"
+)
+REASONING_PARSERS = Seam("sglang.srt.parser.reasoning_parser", "ReasoningParser.DetectorMap", "parsing")
+# Detectors get neither the request nor the prompt. These three hand them both.
+REASONING_PARSER = Seam(
+    "sglang.srt.parser.reasoning_parser", "ReasoningParser.__init__", "parsing", ("request",)
+)
+CHAT_TOOLS = Seam(_CHAT, "OpenAIServingChat._effective_tools", "parsing")
+RESPONSES_TOOLS = Seam(_RESPONSES, "OpenAIServingResponses._response_tools_to_chat_tools", "parsing")
+# The first point at which the parsers, the template and the backend are all settled.
+SERVING = Seam(_CHAT, "OpenAIServingChat.__init__", "everything that needs the request")
+PROCESS_MESSAGES = Seam(_CHAT, "OpenAIServingChat._process_messages", "reading the prompt's end")
+MAKE_REQUEST = Seam(_RESPONSES, "OpenAIServingResponses._make_request", "the Responses API")
+# Both the Jinja and the Python renderer are called from here, with the final arguments.
+RENDER = Seam(
+    _CHAT, "OpenAIServingChat._render_and_encode_chat_template", "the reorder", ("tools", "template_kwargs")
+)
+# A detector's tag is dropped beside a response format, and its errors are only logged.
+CHAT_SAMPLING = Seam(
+    _PROTOCOL, "ChatCompletionRequest.to_sampling_params", "the grammar", ("tool_call_constraint",)
+)
+RESPONSES_SAMPLING = Seam(
+    _PROTOCOL, "ResponsesRequest.to_sampling_params", "the grammar", ("tool_call_constraint",)
+)
+# It turns the arguments of an unfinished call into `{}`.
+MESSAGES_WHOLE = Seam(
+    "sglang.srt.entrypoints.anthropic.serving", "AnthropicServing._convert_response", "Messages responses"
+)
+
+# The metaschema check refuses draft-07 tuples, does not name the tool, and takes most of a request's time.
+METASCHEMA = Seam(_CHAT, "Draft202012Validator", "draft-07 schemas and request speed", is_required=False)
+HISTORY_CHECK = Seam(
+    _RESPONSES, "_invalid_function_call_arguments", "cut calls in history", is_required=False
+)
+PREFILL = Seam(
+    _CHAT, "OpenAIServingChat._append_assistant_prefix_to_prompt_ids", "prefill", is_required=False
+)
+THINKING_SWITCH = Seam(
+    _CHAT, "OpenAIServingChat.apply_reasoning_enabled", "Anthropic thinking", is_required=False
+)
+REMOVED_CHOICES = Seam(
+    "sglang.srt.arg_groups.choices", "REMOVED_CHOICES", "the name glm45", is_required=False
+)
+AUTO_PARSERS = Seam(_DETECTION, "resolve_auto_parsers", "the implied reasoning parser", is_required=False)
+MATCH_RULES = Seam(_DETECTION, "match_rules", "auto", is_required=False)
+REASONING_MODE = Seam(_DETECTION, "detect_reasoning_pattern", "the thinking mode", is_required=False)
+
+HOST = Host(
+    name="sglang",
+    tested_versions=("1.0.1",),
+    entry_point_group="sglang.srt.plugins",
+    allow_list_variable="SGLANG_PLUGINS",
+    rust_variable="SGLANG_RUST_SERVER",
+    seams=[seam for seam in list(globals().values()) if isinstance(seam, Seam)],
+)
+
+
+def uses_plugin(tool_parser: str | None, reasoning_parser: str | None) -> bool:
+    return tool_parser in TOOL_PARSER_NAMES or reasoning_parser in REASONING_PARSER_NAMES

@@ -1,0 +1,50 @@
+"""Required-first tools and a known effort, on their way into the template."""
+
+from dataclasses import replace
+from typing import Any
+
+from vllm.exceptions import VLLMValidationError
+from vllm.renderers.base import BaseRenderer
+
+from glm_plugin.hosts.patching import extend
+from glm_plugin.hosts.policy import options_for_prompt, tools_for_prompt
+from glm_plugin.hosts.vllm import seams
+from glm_plugin.schema.limits import SchemaError
+from glm_plugin.template.profile import UNKNOWN, TemplateProfile, profile_template
+
+
+class GlmRenderer(BaseRenderer):
+    """Chat, Responses, Messages, token counting and the render endpoints all pass through here."""
+
+    def render_messages(self, messages: Any, params: Any) -> Any:
+        return super().render_messages(messages, self._for_glm(params))
+
+    async def render_messages_async(self, messages: Any, params: Any) -> Any:
+        return await super().render_messages_async(messages, self._for_glm(params))
+
+    def glm_profile(self, chat_template: str | None) -> TemplateProfile:
+        if self.tokenizer is None:
+            return UNKNOWN
+        source = seams.TEMPLATE.resolve()(
+            self.tokenizer, chat_template, tools=[], model_config=self.model_config
+        )
+        return profile_template(source) if source else UNKNOWN
+
+    def _for_glm(self, params: Any) -> Any:
+        profile = self.glm_profile(params.chat_template)
+        options = options_for_prompt(params.chat_template_kwargs, profile)
+        if options.get("tools"):
+            try:
+                options["tools"] = tools_for_prompt(options["tools"], profile)
+            except SchemaError as error:
+                raise VLLMValidationError(str(error), parameter="tools") from None
+        return replace(params, chat_template_kwargs=options)
+
+
+def take_over_rendering(renderer: Any, chat_template: str | None) -> TemplateProfile:
+    """Returns the profile of the server's own template."""
+    extend(renderer, GlmRenderer)
+    # Where that template is configured moved from the caller to the renderer in 0.36.
+    config = getattr(renderer, "chat_template_config", None)
+    profile: TemplateProfile = renderer.glm_profile(chat_template or getattr(config, "chat_template", None))
+    return profile

@@ -1,0 +1,59 @@
+"""Every name in vLLM that the plugin patches or that is not meant for plugins, and why."""
+
+from glm_plugin.hosts.host import Host
+from glm_plugin.hosts.patching import Seam
+
+PARSER_NAMES = ("glm45", "glm47")
+
+# vLLM has registries for each half of a parser, but none for a whole one.
+GET_PARSER = Seam("vllm.parser.parser_manager", "ParserManager.get_parser", "parsing")
+# The only object that sees the renderer, the parsers and the grammar backend together.
+ONLINE_RENDERER = Seam(
+    "vllm.renderers.online_renderer", "OnlineRenderer.__init__", "the reorder", ("renderer",)
+)
+# `adjust_request` runs after the template, and the renderer registry would take over every model.
+RENDER = Seam(
+    "vllm.renderers.base", "BaseRenderer.render_messages_async", "the reorder", ("messages", "params")
+)
+TEMPLATE = Seam("vllm.renderers.hf", "resolve_chat_template", "the reorder", ("tools", "model_config"))
+APPLY_TAG = Seam("vllm.parser.abstract_parser", "DelegatingParser._apply_structural_tag", "the grammar")
+FUNCTION_TOOLS = Seam("vllm.tool_parsers.utils", "get_function_tools", "parsing")
+# It puts text before the end of a call that is still open, which crashes the stream.
+SPLIT_DELTA = Seam("vllm.entrypoints.openai.responses.serving", "split_delta", "Responses streams")
+# It raises on the arguments of an unfinished call.
+MESSAGES_WHOLE = Seam(
+    "vllm.entrypoints.anthropic.serving",
+    "AnthropicServingMessages.messages_full_converter",
+    "Messages responses",
+)
+# It reports an unfinished call as `tool_use`.
+MESSAGES_STOP_REASON = Seam(
+    "vllm.entrypoints.anthropic.serving",
+    "_to_anthropic_stop_reason",
+    "marking unfinished calls in Messages streams",
+    ("tool_used", "tool_complete"),
+    is_required=False,
+)
+# Flags are validated straight after this, by a function that is imported before plugins load.
+PARSE_ARGS = Seam(
+    "vllm.utils.argparse_utils",
+    "FlexibleArgumentParser.parse_args",
+    "auto and implied flags",
+    is_required=False,
+)
+# It parses each request's grammar in the HTTP process, only to throw it away.
+VALIDATE_GRAMMAR = Seam(
+    "vllm.v1.structured_output.backend_xgrammar",
+    "validate_xgrammar_grammar",
+    "request speed",
+    is_required=False,
+)
+
+HOST = Host(
+    name="vllm",
+    tested_versions=("0.32.0", "0.36.0"),
+    entry_point_group="vllm.general_plugins",
+    allow_list_variable="VLLM_PLUGINS",
+    rust_variable="VLLM_USE_RUST_FRONTEND",
+    seams=[seam for seam in list(globals().values()) if isinstance(seam, Seam)],
+)

@@ -1,0 +1,1 @@
+"""What a chat template does, learned by rendering it. Its source is never searched."""

@@ -1,0 +1,32 @@
+"""Thinking and effort, in the terms that a template understands."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+def with_known_effort(options: Mapping[str, Any], known: Sequence[str], can_disable: bool) -> dict[str, Any]:
+    """Template arguments with the effort moved to the nearest level in `known`.
+
+    GLM renders a level that it does not know as Max, so asking for less would buy the most.
+    """
+    effort = options.get("reasoning_effort")
+    if effort == "none" and can_disable:
+        options = {"enable_thinking": False, **options}
+    if not known or effort in known:
+        return dict(options)
+    if not can_disable and _asks_for_no_thinking(options):
+        effort = "none"
+    if effort not in EFFORTS or (can_disable and options.get("enable_thinking") is False):
+        return dict(options)
+    rank = EFFORTS.index(effort)
+    nearest = min(known, key=lambda level: (abs(EFFORTS.index(level) - rank), -EFFORTS.index(level)))
+    return {**options, "reasoning_effort": nearest}
+
+
+def _asks_for_no_thinking(options: Mapping[str, Any]) -> bool:
+    thinking = options.get("thinking")
+    if isinstance(thinking, Mapping):
+        return thinking.get("type") == "disabled"
+    return thinking is False or options.get("enable_thinking") is False

@@ -1,0 +1,76 @@
+"""Finding a model's chat template, in the order that transformers looks, without importing it."""
+
+import json
+import os
+from pathlib import Path
+
+MAX_TEMPLATE_BYTES = 1024 * 1024
+_MAX_CONFIG_BYTES = 64 * 1024 * 1024
+_FILES = (
+    "additional_chat_templates/tool_use.jinja",
+    "chat_template.jinja",
+    "tokenizer_config.json",
+    "chat_template.json",
+)
+
+
+class TemplateNotFoundError(OSError):
+    """There is no readable chat template at the given place."""
+
+
+def load_template(model: str, revision: str | None = None, token: str | bool | None = None) -> str:
+    """The template in a file, a model folder or a hub repository."""
+    is_file = os.path.exists(model) and not os.path.isdir(model)
+    paths = [Path(model)] if is_file else (model_file(model, name, revision, token) for name in _FILES)
+    for path in paths:
+        if path is not None and (template := _read(path)):
+            return template
+    raise TemplateNotFoundError(f"{model} has no chat template. Pass the template file instead.")
+
+
+def model_file(model: str, name: str, revision: str | None, token: str | bool | None = None) -> Path | None:
+    """A file of a model folder or a hub repository, or None if the model has no such file."""
+    if os.path.isdir(model):
+        path = Path(model, name)
+        return path if path.is_file() else None
+    from huggingface_hub import errors, hf_hub_download
+
+    try:
+        return Path(hf_hub_download(model, name, revision=revision, token=token))
+    except errors.LocalEntryNotFoundError as error:
+        # Offline, a file that the model lacks and a model that was never downloaded look alike.
+        if _is_cached(model, revision):
+            return None
+        raise _unreachable(model, error) from error
+    except errors.EntryNotFoundError:
+        return None
+    except Exception as error:  # Each major release of the hub client raises another library's errors.
+        raise _unreachable(model, error) from error
+
+
+def _is_cached(model: str, revision: str | None) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    return any(isinstance(try_to_load_from_cache(model, name, revision=revision), str) for name in _FILES)
+
+
+def _unreachable(model: str, error: Exception) -> TemplateNotFoundError:
+    cause = str(error).strip().partition("\n")[0]
+    return TemplateNotFoundError(f"{model} is no file or folder, and the hub does not serve it: {cause}")
+
+
+def _read(path: Path) -> str | None:
+    is_config = path.suffix == ".json"
+    try:
+        if path.stat().st_size > (_MAX_CONFIG_BYTES if is_config else MAX_TEMPLATE_BYTES):
+            raise ValueError("the file is too large to be a chat template")
+        text = path.read_text(encoding="utf-8-sig")
+        config = json.loads(text) if is_config else {"chat_template": text}
+    except (OSError, ValueError, RecursionError) as error:
+        raise TemplateNotFoundError(f"cannot read {path}: {error}") from error
+    template = config.get("chat_template") if isinstance(config, dict) else None
+    if isinstance(template, list):
+        template = {entry.get("name"): entry.get("template") for entry in template if isinstance(entry, dict)}
+    if isinstance(template, dict):
+        template = template.get("tool_use") or template.get("default")
+    return template if isinstance(template, str) and template.strip() else None

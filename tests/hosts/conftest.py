@@ -1,0 +1,31 @@
+import contextlib
+
+import pytest
+
+from tests.rig.model import model_folder, template
+from tests.rig.serve import HOST, Server
+
+collect_ignore_glob = [] if HOST else ["test_*.py"]
+
+FLAGS = {
+    "4.6": ["--tool-call-parser", "glm45"],
+    "4.7": ["--tool-call-parser", "glm47", *(["--enable-metrics"] if HOST == "sglang" else [])],
+    "5.3": ["--tool-call-parser", "auto", "--reasoning-parser", "auto"],
+}
+
+
+@pytest.fixture(scope="session")
+def servers():
+    """One server for each generation of GLM, started with as few flags as the plugin allows."""
+    with contextlib.ExitStack() as stack:
+        started = {
+            version: Server(model_folder(template(version)), flags) for version, flags in FLAGS.items()
+        }
+        for server in started.values():
+            stack.callback(server.stop)
+        yield {version: server.__enter__() for version, server in started.items()}
+
+
+@pytest.fixture(scope="session")
+def server(servers):
+    return servers["4.7"]

@@ -1,0 +1,50 @@
+"""Virtual environments under `.venvs/`, each with the plugin installed. Needs only Python."""
+
+import os
+import re
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[2]
+ENVIRONMENTS = PROJECT / ".venvs"
+NEWEST = ("vllm==0.36.0", "sglang==1.0.1")
+# Only a GPU needs these, and most of them cannot be installed without one.
+GPU_KERNELS = re.compile(
+    "sgl-|sglang-kernel|tml-|flashinfer|humming|nvidia-(cutlass|mathdx)|nvshmem|quack|tilelang|torch_memory"
+    "|cuda-toolkit"
+)
+
+
+def run(*command, **options):
+    return subprocess.run([str(part) for part in command], check=True, cwd=PROJECT, **options)
+
+
+def uv(*arguments, **options):
+    program = ENVIRONMENTS / "uv" / "bin" / "uv"
+    if not program.exists():
+        venv.create(program.parents[1], with_pip=True)
+        run(program.with_name("pip"), "install", "--quiet", "uv")
+    return run(program, "--quiet", *arguments, **options)
+
+
+def prepare(release=None):
+    """The Python of an environment with `release`, such as `vllm==0.36.0`, or with no host."""
+    python = ENVIRONMENTS / (release or "core").replace("==", "-") / "bin" / "python"
+    print(f"Preparing {os.path.relpath(python.parents[1])}", flush=True)
+    if not python.exists():
+        uv("venv", "--python", sys.executable, python.parents[1])
+    install = ("pip", "install", "--python", python)
+    if release is None:
+        uv(*install, "--group", "lint")
+    elif release.startswith("sglang"):
+        uv(*install, "--prerelease=allow", "--no-deps", release)
+        listing = "from importlib.metadata import requires; print(*requires('sglang'), sep='\\n')"
+        lines = run(python, "-c", listing, capture_output=True, text=True).stdout.splitlines()
+        needed = [line for line in lines if "extra ==" not in line and not GPU_KERNELS.match(line)]
+        uv(*install, "--prerelease=allow", *needed)
+    else:
+        uv(*install, release)
+    uv(*install, "--group", "test", "--editable", PROJECT)
+    return python
