@@ -14,8 +14,9 @@ _NEVER_ENFORCED = frozenset(
     {"not", "if", "dependentRequired", "dependentSchemas", "dependencies", "propertyNames", "$dynamicRef"}
 )
 _NOT_ENFORCED_IF_STRICT = frozenset(
-    {"multipleOf", "uniqueItems", "contains", "minProperties", "maxProperties"}
+    {"multipleOf", "unevaluatedItems", "uniqueItems", "contains", "minProperties", "maxProperties"}
 )
+_SAYS_NOTHING = (("uniqueItems", False), ("propertyNames", {"type": "string"}))
 
 
 class MemberWriter(ABC):
@@ -74,6 +75,5 @@ class MemberWriter(ABC):
 
 def _has_unenforced_keyword(shape: Shape) -> bool:
     keywords = _NEVER_ENFORCED | _NOT_ENFORCED_IF_STRICT if shape.strict else _NEVER_ENFORCED
-    return any(
-        part[key] not in (False, {"type": "string"}) for part in shape.parts for key in keywords & part.keys()
-    )
+    present = ((key, part[key]) for part in shape.parts for key in keywords & part.keys())
+    return any(pair not in _SAYS_NOTHING for pair in present)

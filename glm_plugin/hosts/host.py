@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable
 from importlib import metadata
 from typing import NamedTuple
 
@@ -16,8 +16,10 @@ class Host(NamedTuple):
     tested_versions: tuple[str, ...]
     entry_point_group: str
     allow_list_variable: str
+    is_allowed_by: Callable[[str], bool]
+    """Whether the host loads the plugin, given that variable's value."""
     rust_variable: str
-    seams: Sequence[Seam]
+    seams: tuple[Seam, ...]
 
     @property
     def logger(self) -> logging.Logger:
@@ -37,6 +39,12 @@ class Host(NamedTuple):
         return (
             f"{self.name} {self.version} is untested; tested releases are {', '.join(self.tested_versions)}."
         )
+
+    def allow_list_warning(self) -> str | None:
+        variable = self.allow_list_variable
+        if variable not in os.environ or self.is_allowed_by(os.environ[variable]):
+            return None
+        return f"{variable} does not list {ENTRY_POINT}, so {self.name} will not load the plugin. Add it."
 
     def rust_warning(self) -> str | None:
         if os.environ.get(self.rust_variable, "").strip().lower() not in ("1", "true", "yes", "y"):

@@ -55,6 +55,11 @@ class GrammarPolicy:
         return "on" if self.is_on_by_default else "on for strict tools and forced calls only"
 
 
+def backend_name(configured: object) -> str:
+    """`auto` picks xgrammar for any grammar that it can read, and a backend may carry options."""
+    return "xgrammar" if configured == "auto" or str(configured).startswith("xgrammar") else str(configured)
+
+
 def counted_tag(tools: Toolset, choice: Choice, vocabulary: Vocabulary | None) -> Tag:
     tag = tag_for(tools, choice, vocabulary)
     metrics().count_relaxed(len(tag.relaxed))
@@ -101,17 +106,18 @@ def announce(
     if not is_first("announce"):
         return
     metrics()
-    if profile.is_glm:
-        thinking = "can be switched off" if profile.can_disable_thinking else "always on"
-        efforts = "/".join(profile.efforts) or "none"
-        template = f"GLM ({profile.layout} calls, thinking {thinking}, efforts {efforts})"
-    else:
-        template = "not GLM" if profile.is_other_family else f"unknown ({profile.error})"
     reorder = "on" if settings().reorder and not profile.is_other_family else "off"
     logger.info(
         "glm-plugin %s active: template %s; tool parser %s; reasoning parser %s; "
         "required-first order %s; grammar %s",
-        *(__version__, template, tool_parser or "none", reasoning_parser or "none", reorder, grammar),
+        *(
+            __version__,
+            profile.describe(),
+            tool_parser or "none",
+            reasoning_parser or "none",
+            reorder,
+            grammar,
+        ),
     )
     for warning in profile.warnings:
         logger.warning("glm-plugin: %s", warning)

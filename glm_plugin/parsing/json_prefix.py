@@ -5,10 +5,14 @@ import re
 from glm_plugin.schema.fields import JSON_SPACE
 
 _STRING_BODY = r'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+'
-_SCALAR = r"(?:-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|true|false|null)(?=[ \t\r\n,\]}])"
+# Nothing is sent early that a client's decoder could choke on, as it cannot be taken out again.
+_MAX_DEPTH = 128
+_DIGITS = "[0-9]{1,320}+"
+_NUMBER = rf"-?(?:0|(?=[1-9]){_DIGITS})(?:\.{_DIGITS})?(?:[eE][+-]?{_DIGITS})?"
+_SCALAR = rf"(?:{_NUMBER}|true|false|null)(?=[ \t\r\n,\]}}])"
 _TOKEN = re.compile(rf'[ \t\r\n]*+(?:([\[\]{{}},:])|(")(?:{_STRING_BODY}("))?|({_SCALAR}))')
 _STRING_REST = re.compile(rf'{_STRING_BODY}(")?')
-_SCALAR_BEGINNING = re.compile(r"[-+.0-9a-zE]{0,256}")
+_SCALAR_BEGINNING = re.compile(r"[-+.0-9a-zE]{0,1000}")
 _ESCAPE_BEGINNING = re.compile(r"(?:\\(?:u[0-9a-fA-F]{0,3})?)?")
 
 # What must come next. Each is the shortest text that would do.
@@ -78,7 +82,7 @@ class JsonPrefix:
                 expected = _SEPARATOR
             elif opening_quote and expected in (_KEY, _FIRST_KEY):
                 expected, in_string = _COLON, not closing_quote
-            elif expected not in (_VALUE, _FIRST_VALUE):
+            elif expected not in (_VALUE, _FIRST_VALUE) or (sign and len(closers) == _MAX_DEPTH):
                 break
             elif sign:
                 closers.append(_CLOSER[sign])

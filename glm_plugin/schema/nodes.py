@@ -196,6 +196,8 @@ class Shape:
         branches = []
         for part in self.parts:
             branches += [part.get("then"), part.get("else")]
+            if isinstance(part.get("if"), dict):  # A key that is only tested may hold anything.
+                branches.append({"properties": dict.fromkeys(part["if"].get("properties") or (), True)})
             for keyword in ("dependentSchemas", "dependencies"):
                 if isinstance(part.get(keyword), dict):
                     branches += part[keyword].values()

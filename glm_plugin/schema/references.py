@@ -9,6 +9,7 @@ from glm_plugin.schema.keywords import Schema, subschemas
 from glm_plugin.schema.limits import MAX_DEPTH, too_deep
 
 _DEFINITIONS = ("$defs", "definitions")
+_ANCHORS = frozenset({"$anchor", "$dynamicAnchor", "$id"})
 
 
 class References:
@@ -25,7 +26,7 @@ class References:
             return None
         document, _, fragment = reference.partition("#")
         if fragment and not fragment.startswith("/"):
-            return None if document else named.get(reference)
+            return None if document else named.get(f"{id(scopes[id(holder)][0])}{reference}")
         for scope in [named.get(document)] if document else scopes[id(holder)]:
             found = _follow(scope, unquote(fragment))
             if isinstance(found, dict | bool):
@@ -78,16 +79,14 @@ class References:
         if depth > MAX_DEPTH:
             raise too_deep()
         identifier = schema.get("$id")
-        if isinstance(identifier, str):
-            named[identifier.removesuffix("#")] = schema
         if isinstance(identifier, str) and not identifier.startswith("#"):
+            name = identifier.removesuffix("#")
+            named[name] = None if name in named else schema
             enclosing = (schema, *enclosing)
         elif any(keyword in schema for keyword in _DEFINITIONS):
             enclosing = (enclosing[0], schema, *enclosing[1:])
-        for keyword in ("$anchor", "$dynamicAnchor"):
-            if isinstance(schema.get(keyword), str):
-                name = "#" + schema[keyword]
-                named[name] = None if name in named else schema
+        for keyword in schema.keys() & _ANCHORS:  # An anchor belongs to the nearest `$id`.
+            named[f"{id(enclosing[0])}#{str(schema[keyword]).removeprefix('#')}"] = schema
         scopes[id(schema)] = enclosing
         for path, sub in subschemas(schema):
             if path.startswith(_DEFINITIONS):

@@ -75,6 +75,13 @@ class TemplateProfile(BaseModel):
     def is_other_family(self) -> bool:
         return self.layout is None and self.error is None
 
+    def describe(self) -> str:
+        if not self.is_glm:
+            return "not GLM 4.5 or later" if self.is_other_family else f"unknown ({self.error})"
+        thinking = "can be switched off" if self.can_disable_thinking else "always on"
+        efforts = f", efforts {'/'.join(self.efforts)}" if self.efforts else ""
+        return f"GLM ({self.layout} calls, thinking {thinking}{efforts})"
+
 
 UNKNOWN = TemplateProfile(error="no chat template was found")
 

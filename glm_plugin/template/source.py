@@ -21,11 +21,17 @@ class TemplateNotFoundError(OSError):
 def load_template(model: str, revision: str | None = None, token: str | bool | None = None) -> str:
     """The template in a file, a model folder or a hub repository."""
     is_file = os.path.exists(model) and not os.path.isdir(model)
-    paths = [Path(model)] if is_file else (model_file(model, name, revision, token) for name in _FILES)
-    for path in paths:
+    failure = TemplateNotFoundError(f"{model} has no chat template. Pass the template file instead.")
+    for name in [""] if is_file else _FILES:
+        try:
+            path = Path(model) if is_file else model_file(model, name, revision, token)
+        except TemplateNotFoundError as error:
+            # Offline or behind a mirror, a file that the model lacks fails like a model that is not there.
+            failure = error
+            continue
         if path is not None and (template := _read(path)):
             return template
-    raise TemplateNotFoundError(f"{model} has no chat template. Pass the template file instead.")
+    raise failure
 
 
 def model_file(model: str, name: str, revision: str | None, token: str | bool | None = None) -> Path | None:
@@ -37,26 +43,17 @@ def model_file(model: str, name: str, revision: str | None, token: str | bool | 
 
     try:
         return Path(hf_hub_download(model, name, revision=revision, token=token))
-    except errors.LocalEntryNotFoundError as error:
-        # Offline, a file that the model lacks and a model that was never downloaded look alike.
-        if _is_cached(model, revision):
-            return None
-        raise _unreachable(model, error) from error
-    except errors.EntryNotFoundError:
-        return None
+    except errors.HFValidationError:
+        raise TemplateNotFoundError(f"{model} is not a file, a folder or a hub id.") from None
     except Exception as error:  # Each major release of the hub client raises another library's errors.
-        raise _unreachable(model, error) from error
-
-
-def _is_cached(model: str, revision: str | None) -> bool:
-    from huggingface_hub import try_to_load_from_cache
-
-    return any(isinstance(try_to_load_from_cache(model, name, revision=revision), str) for name in _FILES)
-
-
-def _unreachable(model: str, error: Exception) -> TemplateNotFoundError:
-    cause = str(error).strip().partition("\n")[0]
-    return TemplateNotFoundError(f"{model} is no file or folder, and the hub does not serve it: {cause}")
+        if isinstance(error, errors.EntryNotFoundError) and not isinstance(
+            error, errors.LocalEntryNotFoundError
+        ):
+            return None
+        cause = str(error).strip().partition("\n")[0]
+        raise TemplateNotFoundError(
+            f"{model} is no file or folder, and the hub does not serve it: {cause}"
+        ) from error
 
 
 def _read(path: Path) -> str | None:

@@ -9,12 +9,14 @@ import sys
 import tempfile
 import time
 import uuid
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
 import httpx
 
 HOST = next((name for name in ("vllm", "sglang") if find_spec(name)), None)
+RELEASE = tuple(map(int, version(HOST).split(".")[:2])) if HOST else ()
 NO_PLUGINS = {"VLLM_PLUGINS": "none", "SGLANG_PLUGINS": "none"}
 PATIENCE = 600
 

@@ -4,7 +4,7 @@ sglang's own `HookRegistry` is not used: it imports each target in every process
 seconds, and it only logs a hook that fails.
 """
 
-from glm_plugin.hosts.host import Host
+from glm_plugin.hosts.host import ENTRY_POINT, Host
 from glm_plugin.hosts.patching import Seam
 
 TOOL_PARSER_NAMES = ("glm45", "glm47", "glm")
@@ -68,8 +68,9 @@ HOST = Host(
     tested_versions=("1.0.1",),
     entry_point_group="sglang.srt.plugins",
     allow_list_variable="SGLANG_PLUGINS",
+    is_allowed_by=lambda names: not names or ENTRY_POINT in map(str.strip, names.split(",")),
     rust_variable="SGLANG_RUST_SERVER",
-    seams=[seam for seam in list(globals().values()) if isinstance(seam, Seam)],
+    seams=tuple(seam for seam in list(globals().values()) if isinstance(seam, Seam)),
 )
 
 

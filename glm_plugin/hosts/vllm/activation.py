@@ -7,7 +7,7 @@ from vllm.entrypoints.generate.base.protocol import DeltaMessage
 from vllm.parser.abstract_parser import Parser
 
 from glm_plugin.hosts.patching import is_first
-from glm_plugin.hosts.policy import GrammarPolicy, announce, convert_without_unfinished_calls
+from glm_plugin.hosts.policy import GrammarPolicy, announce, backend_name, convert_without_unfinished_calls
 from glm_plugin.hosts.vllm import seams
 from glm_plugin.hosts.vllm.rendering import take_over_rendering
 from glm_plugin.hosts.vllm.tool_parser import GlmToolParser, is_own_tag
@@ -23,7 +23,7 @@ def activate(online: Any, options: Mapping[str, Any]) -> None:
         # In older releases the level defaults to `auto`, so there it does not show the operator's will.
         is_set = level is not None and (level > 0 or Parser.tool_strict_level is None)
         GlmToolParser.policy = GrammarPolicy(
-            "xgrammar" if backend == "auto" or backend.startswith("xgrammar") else backend,
+            backend_name(backend),
             int(level) if is_set else None,
         )
         grammar = GlmToolParser.policy.describe()

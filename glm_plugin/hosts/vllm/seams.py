@@ -1,6 +1,6 @@
 """Every name in vLLM that the plugin patches or that is not meant for plugins, and why."""
 
-from glm_plugin.hosts.host import Host
+from glm_plugin.hosts.host import ENTRY_POINT, Host
 from glm_plugin.hosts.patching import Seam
 
 PARSER_NAMES = ("glm45", "glm47")
@@ -54,6 +54,7 @@ HOST = Host(
     tested_versions=("0.32.0", "0.36.0"),
     entry_point_group="vllm.general_plugins",
     allow_list_variable="VLLM_PLUGINS",
+    is_allowed_by=lambda names: ENTRY_POINT in names.split(","),
     rust_variable="VLLM_USE_RUST_FRONTEND",
-    seams=[seam for seam in list(globals().values()) if isinstance(seam, Seam)],
+    seams=tuple(seam for seam in list(globals().values()) if isinstance(seam, Seam)),
 )

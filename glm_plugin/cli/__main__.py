@@ -1,0 +1,3 @@
+from glm_plugin.cli import main
+
+main()

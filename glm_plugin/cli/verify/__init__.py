@@ -1,0 +1,1 @@
+"""`glm-plugin verify`: probe a running server, with or without the plugin."""
