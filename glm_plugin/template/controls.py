@@ -16,7 +16,7 @@ def with_known_effort(options: Mapping[str, Any], known: Sequence[str], can_disa
         options = {"enable_thinking": False, **options}
     if not known or effort in known:
         return dict(options)
-    if not can_disable and _asks_for_no_thinking(options):
+    if not can_disable and (options.get("enable_thinking") is False or is_disabled(options.get("thinking"))):
         effort = "none"
     if effort not in EFFORTS or (can_disable and options.get("enable_thinking") is False):
         return dict(options)
@@ -25,8 +25,6 @@ def with_known_effort(options: Mapping[str, Any], known: Sequence[str], can_disa
     return {**options, "reasoning_effort": nearest}
 
 
-def _asks_for_no_thinking(options: Mapping[str, Any]) -> bool:
-    thinking = options.get("thinking")
-    if isinstance(thinking, Mapping):
-        return thinking.get("type") == "disabled"
-    return thinking is False or options.get("enable_thinking") is False
+def is_disabled(thinking: object) -> bool:
+    """Whether a `thinking` field, a boolean or Z.ai's object, asks for none."""
+    return thinking is False or (isinstance(thinking, Mapping) and thinking.get("type") == "disabled")

@@ -9,7 +9,7 @@ collect_ignore_glob = [] if HOST else ["test_*.py"]
 
 FLAGS = {
     "4.6": ["--tool-call-parser", "glm45"],
-    "4.7": ["--tool-call-parser", "glm47", *(["--enable-metrics"] if HOST == "sglang" else [])],
+    "4.7": ["--tool-call-parser", "glm47", "--enable-metrics" if HOST == "sglang" else "--enable-scale-out"],
     "5.3": ["--tool-call-parser", "auto", "--reasoning-parser", "auto"],
 }
 

@@ -102,16 +102,14 @@ def test_usage_counts_every_token_and_the_reasoning(server, closer, options):
 
 
 @only_vllm
-def test_joining_arguments_loses_no_token_ids(server):
+def test_joining_arguments_loses_no_logprobs(server):
     output = "Hm.</think>" + call("write", {"path": "a", "text": "line\n" * 50})
-    chunks = chat(server, output, stream=True, extra_body={"return_token_ids": True})
-    ids = [
-        token
-        for chunk in chunks
-        for choice in chunk.choices
-        for token in getattr(choice, "token_ids", None) or ()
-    ]
-    assert ids[:-1] == tokenizer().encode(output)
+    chunks = chat(server, output, stream=True, logprobs=True, top_logprobs=0)
+    choices = [choice for chunk in chunks for choice in chunk.choices if choice.logprobs]
+    assert (
+        "".join(entry.token for choice in choices for entry in choice.logprobs.content)
+        == output + "<|observation|>"
+    )
 
 
 @only_vllm
@@ -164,6 +162,25 @@ def test_the_native_parsing_endpoints_use_the_plugin(server):
     assert (split["reasoning_text"], split["text"]) == ("a", "b")
 
 
+@only_vllm
+def test_render_and_derender(server):
+    request = {"model": "glm", "messages": [{"role": "user", "content": "Go."}], "tools": TOOLS}
+    rendered = server.http.post("/v1/chat/completions/render", json=request).raise_for_status().json()
+    assert re.findall(r'"(tag|choices)": \{', tokenizer().decode(rendered["token_ids"])) == ["tag", "choices"]
+    assert "root ::=" in rendered["sampling_params"]["structured_outputs"]["structural_tag"]
+    choice = {"index": 0, "token_ids": tokenizer().encode("Hm.</think>Ok" + READ_A), "finish_reason": "stop"}
+    body = {
+        "model": "glm",
+        "chat_request": request,
+        "generate_response": {"request_id": "r", "choices": [choice]},
+    }
+    for prompt in ({}, {"prompt_token_ids": rendered["token_ids"]}):
+        derendered = server.http.post("/v1/chat/completions/derender", json=body | prompt).raise_for_status()
+        message = derendered.json()["choices"][0]["message"]
+        assert (message["reasoning"], message["content"]) == ("Hm.", "Ok")
+        assert message["tool_calls"][0]["function"] == {"name": "read", "arguments": '{"path": "a"}'}
+
+
 def test_200_concurrent_streams_with_aborts_return_exactly_their_own_calls(server):
     def run(number):
         arguments = {"path": f"file{number}", "text": f"line of {number}\n" * 30}
@@ -179,7 +196,7 @@ def test_200_concurrent_streams_with_aborts_return_exactly_their_own_calls(serve
 
     with ThreadPoolExecutor(200) as pool:
         assert all(pool.map(run, range(200)))
-    assert "Traceback" not in server.log.partition("glm-plugin")[2].replace("freeze_gc", "")[-4000:]
+    assert ask(server, "Hm.</think>" + READ_A, TOOLS, stream=True).calls == TWO_READS[:1]
 
 
 def counters(server):

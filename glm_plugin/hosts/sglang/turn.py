@@ -54,4 +54,7 @@ def strict_level() -> int | None:
 
 def toolset_of(tools: Iterable[Any], all_strict: bool = False) -> Toolset:
     functions = [tool.function for tool in tools]
-    return Toolset([(tool.name, tool.parameters, all_strict or tool.strict is True) for tool in functions])
+    # The tools of `/parse_function_call` have no `strict`.
+    return Toolset(
+        [(f.name, f.parameters, all_strict or getattr(f, "strict", None) is True) for f in functions]
+    )

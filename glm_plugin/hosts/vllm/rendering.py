@@ -1,15 +1,17 @@
 """Required-first tools and a known effort, on their way into the template."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from vllm.exceptions import VLLMValidationError
 from vllm.renderers.base import BaseRenderer
 
-from glm_plugin.hosts.patching import extend
+from glm_plugin.hosts.patching import extend, is_first
 from glm_plugin.hosts.policy import options_for_prompt, tools_for_prompt
 from glm_plugin.hosts.vllm import seams
 from glm_plugin.schema.limits import SchemaError
+from glm_plugin.template.controls import is_disabled
 from glm_plugin.template.profile import UNKNOWN, TemplateProfile, profile_template
 
 
@@ -41,10 +43,19 @@ class GlmRenderer(BaseRenderer):
         return replace(params, chat_template_kwargs=options)
 
 
+def _build_chat_params(original: Callable[..., Any], request: Any, *args: Any, **kwargs: Any) -> Any:
+    params = original(request, *args, **kwargs)
+    if not is_disabled((request.model_extra or {}).get("thinking")):
+        return params
+    return replace(params, chat_template_kwargs={**params.chat_template_kwargs, "enable_thinking": False})
+
+
 def take_over_rendering(renderer: Any, chat_template: str | None) -> TemplateProfile:
     """Returns the profile of the server's own template."""
     extend(renderer, GlmRenderer)
     # Where that template is configured moved from the caller to the renderer in 0.36.
     config = getattr(renderer, "chat_template_config", None)
     profile: TemplateProfile = renderer.glm_profile(chat_template or getattr(config, "chat_template", None))
+    if profile.is_glm and is_first("read the thinking field"):
+        seams.CHAT_PARAMS.wrap(_build_chat_params)
     return profile

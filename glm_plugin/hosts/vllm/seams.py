@@ -34,6 +34,13 @@ MESSAGES_STOP_REASON = Seam(
     ("tool_used", "tool_complete"),
     is_required=False,
 )
+# Z.ai's API, and so its clients, spell the switch as a `thinking` field, which vLLM ignores.
+CHAT_PARAMS = Seam(
+    "vllm.entrypoints.openai.chat_completion.protocol",
+    "ChatCompletionRequest.build_chat_params",
+    "the thinking field",
+    is_required=False,
+)
 # Flags are validated straight after this, by a function that is imported before plugins load.
 PARSE_ARGS = Seam(
     "vllm.utils.argparse_utils",

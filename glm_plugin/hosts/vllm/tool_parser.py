@@ -61,7 +61,7 @@ class GlmToolParser(ToolParser):
     def new_reader(self, request: Any, tools: Toolset) -> CallReader:
         tag = getattr(request.structured_outputs, "structural_tag", None)
         # `adjust_request` has by now turned a `response_format` into one of two alternatives.
-        has_format = tag is not None and not is_own_tag(tag) and '"format": {"type": "or"' in tag[:64]
+        has_format = tag is not None and '"format": {"type": "or"' in tag[:64]
         return CallReader(tools, request.parallel_tool_calls is not False, calls_come_first=has_format)
 
     def constrain(self, request: Any, apply_tag: Any, after_reasoning: bool) -> Any:

@@ -1,0 +1,164 @@
+"""The commands, where they need no host."""
+
+import json
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from typer.testing import CliRunner
+
+from glm_plugin.cli.app import app
+from glm_plugin.cli.verify.report import Latency, Rate
+from glm_plugin.wire import MARKERS
+from tests.rig.model import stand_in_template
+from tests.samples import READ, TOOLS, call
+
+SAVED = {
+    "clean": lambda text: text.encode(),
+    "CRLF, mark and blank lines": lambda text: ("\ufeff\r\n" + text.replace("\n", "\r\n\r\n")).encode(),
+    "UTF-16": lambda text: text.encode("utf-16"),
+}
+
+
+def run(*arguments, **options):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
+
+
+@pytest.mark.parametrize("command", ["detect", "doctor", "parse", "verify"])
+def test_help_has_an_example_and_json(command):
+    output = run(command, "--help").stdout
+    assert f"Example: glm-plugin {command}" in output and "--json" in output
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [(stand_in_template("4.6"), "glm45"), (stand_in_template("5.3"), "glm47"), ("{{ messages }}", None)],
+    ids=["4.6", "5.3", "other"],
+)
+def test_detect(tmp_path, source, name):
+    (tmp_path / "t.jinja").write_text(source)
+    result = run("detect", tmp_path / "t.jinja", "--json")
+    profile = json.loads(result.stdout)
+    assert (result.exit_code, profile["tool_call_parser"], profile["reasoning_parser"]) == (0, name, name)
+
+
+def test_detect_names_a_missing_file(tmp_path):
+    result = run("detect", tmp_path / "none.jinja", "--json")
+    assert result.exit_code == 2 and "none.jinja is not a file" in json.loads(result.stdout)["error"]
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(TOOLS, indent=1),
+        json.dumps({"messages": [], "tools": TOOLS}),
+        "\n".join(map(json.dumps, TOOLS)),
+        json.dumps(READ),
+    ],
+    ids=["list", "request", "lines", "one tool"],
+)
+def test_parse_reads_tools_however_they_were_saved(tmp_path, text, saved):
+    (tmp_path / "tools").write_bytes(SAVED[saved](text))
+    output = (
+        "Hm.</think>"
+        + call("read", {"path": "1\r\n", "limit": 2}).removesuffix("</tool_call>")
+        + "<|observation|>\n"
+    )
+    assert json.loads(run("parse", "--tools", tmp_path / "tools", input=output.encode()).stdout) == {
+        "reasoning": "Hm.",
+        "content": "",
+        "tool_calls": [
+            {
+                "type": "function",
+                "function": {"name": "read", "arguments": '{"path": "1\\r\\n", "limit": 2}'},
+                "finished": True,
+            }
+        ],
+        "repairs": ["missing_call_closer"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        ('[{"name": "a"},\n]', "line 2"),
+        ("[1]", "must be an object with a name"),
+        ('{"name": "a", "parameters": 1}', "tool 'a'"),
+    ],
+)
+def test_parse_names_what_is_wrong_with_a_tools_file(tmp_path, text, cause):
+    (tmp_path / "tools").write_text(text)
+    result = run("parse", "--tools", tmp_path / "tools", "--json", input="")
+    assert result.exit_code == 2 and cause in json.loads(result.stdout)["error"]
+
+
+def test_doctor_names_damage_missing_markers_and_bypasses(tmp_path):
+    (tmp_path / "chat_template.jinja").write_text(
+        stand_in_template("4.7").replace("</tool_call>", "<tool_call>")
+    )
+    tokens = [{"content": marker} for marker in MARKERS if marker != "<arg_key>"]
+    (tmp_path / "tokenizer.json").write_text(json.dumps({"added_tokens": tokens}))
+    (tmp_path / "config.json").write_text('{"model_type": "glm5_next"}')
+    result = run(
+        "doctor", tmp_path, "--structured-outputs-config", '{"backend": "guidance"}', env={"VLLM_PLUGINS": ""}
+    )
+    assert result.exit_code == 1
+    for expected in (
+        "is damaged",
+        "lacks the tokens <arg_key>",
+        "guidance cannot run",
+        "VLLM_PLUGINS does not list",
+        "--limit-mm-per-prompt",
+    ):
+        assert expected in result.stdout
+
+
+def test_verify_exits_2_if_nothing_listens():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        result = run("verify", f"127.0.0.1:{reserved.getsockname()[1]}", "--json")
+    assert result.exit_code == 2 and "cannot reach" in json.loads(result.stdout)["error"]
+
+
+def test_verify_sends_the_key_and_never_prints_it():
+    class Tattler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.answer(
+                200 if self.headers["Authorization"] == "Bearer s3cret" else 401,
+                '{"data": [{"id": "[bold]m"}]}',
+            )
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.answer(500, f"\x1b[2J{self.headers['Authorization']} broke me")
+
+        def answer(self, status, body):
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Tattler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/v1/"
+        refused, failed = (
+            run("verify", url),
+            run("verify", url, "--samples", 1, "--concurrency", 2, "--api-key", "s3cret"),
+        )
+        server.shutdown()
+    assert refused.exit_code == 2 and "refused the API key" in refused.output
+    assert failed.exit_code == 1 and "Bearer *** broke me" in failed.output and "[bold]m" in failed.output
+    assert "s3cret" not in failed.output and "\x1b[2J" not in failed.output
+
+
+def test_intervals():
+    rate = Rate.of(8, 10)
+    assert (rate.low, rate.high) == pytest.approx((0.4902, 0.9433))
+    assert (Rate.of(0, 0).rate, Rate.of(0, 5).low, Rate.of(5, 5).high) == (None, 0, 1)
+    latency = Latency.of(range(1, 101))
+    assert (latency.low, latency.median, latency.high, latency.p95) == (40, 50.5, 61, 95)
