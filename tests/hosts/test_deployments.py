@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.hosts.clients import WAYS, BadRequest, ask
+from tests.hosts.clients import WAYS, BadRequest, ask, openai_client
 from tests.hosts.test_requests import key_order, mask_allows
 from tests.hosts.test_responses import counters, only_sglang, only_vllm
 from tests.rig import serve
@@ -211,6 +211,18 @@ def test_the_real_engine_applies_the_grammar_and_counters_add_up_over_api_server
             ("Hm.", '{"path": "a"}')
         }
         assert counters(server)["glm_plugin_calls_total"] == 40
+        # Arguments are joined into fewer events, but every token's logprob still arrives.
+        chunks = openai_client(server.url).chat.completions.create(
+            model="glm",
+            messages=[{"role": "user", "content": "Go."}],
+            tools=TOOLS,
+            stream=True,
+            logprobs=True,
+        )
+        logprobs = [choice.logprobs for chunk in chunks for choice in chunk.choices if choice.logprobs]
+        assert (
+            "".join(entry.token for each in logprobs for entry in each.content) == output + "<|observation|>"
+        )
         # `read` is not offered now, so the mask keeps the model from calling it.
         assert "read" not in json.dumps(message([WRITE]).get("tool_calls"))
 

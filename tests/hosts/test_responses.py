@@ -102,17 +102,6 @@ def test_usage_counts_every_token_and_the_reasoning(server, closer, options):
 
 
 @only_vllm
-def test_joining_arguments_loses_no_logprobs(server):
-    output = "Hm.</think>" + call("write", {"path": "a", "text": "line\n" * 50})
-    chunks = chat(server, output, stream=True, logprobs=True, top_logprobs=0)
-    choices = [choice for chunk in chunks for choice in chunk.choices if choice.logprobs]
-    assert (
-        "".join(entry.token for choice in choices for entry in choice.logprobs.content)
-        == output + "<|observation|>"
-    )
-
-
-@only_vllm
 @pytest.mark.parametrize("stream", [False, True])
 def test_include_reasoning(server, stream):
     assert ask(server, "Hm.</think>Ok" + READ_A, TOOLS, stream=stream, include_reasoning=False).parts == (

@@ -35,7 +35,8 @@ def prepare(release=None):
     print(f"Preparing {os.path.relpath(python.parents[1])}", flush=True)
     if not python.exists():
         uv("venv", "--python", sys.executable, python.parents[1])
-    install = ("pip", "install", "--python", python)
+    # Without bytecode, each of the tests' many servers would take twice as long to start.
+    install = ("pip", "install", "--python", python, "--compile-bytecode")
     if release is None:
         uv(*install, "--group", "lint")
     elif release.startswith("sglang"):

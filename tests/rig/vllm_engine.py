@@ -19,7 +19,7 @@ import numpy as np
 from vllm.entrypoints.cli.main import main as vllm_main
 from vllm.tokenizers import cached_tokenizer_from_config
 from vllm.v1.executor.abstract import Executor
-from vllm.v1.outputs import ModelRunnerOutput
+from vllm.v1.outputs import LogprobsLists, ModelRunnerOutput
 from vllm.v1.worker.worker_base import CompilationTimes
 
 ANSWERS = {
@@ -70,10 +70,14 @@ class ScriptedExecutor(Executor):
             if request in masks and not masks[request][token >> 5] >> (token & 31) & 1:
                 token = int(np.unpackbits(masks[request].view(np.uint8), bitorder="little").argmax())
             tokens.append([token])
+        logprobs = LogprobsLists(np.array(tokens), np.full((len(tokens), 1), -0.5), np.ones(len(tokens), int))
         fields = {field.name for field in dataclasses.fields(ModelRunnerOutput)}
         index = {"req_id_to_index": {request: at for at, request in enumerate(self.batch)}}
         return ModelRunnerOutput(
-            req_ids=self.batch, sampled_token_ids=tokens, **(index if index.keys() <= fields else {})
+            req_ids=self.batch,
+            sampled_token_ids=tokens,
+            logprobs=logprobs,
+            **(index if index.keys() <= fields else {}),
         )
 
 
