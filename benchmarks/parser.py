@@ -108,12 +108,12 @@ def measure(host, jobs, with_plugin, results):
         host.load_plugins()
     host.start()
     gc.disable()
-    times = {}
+    times, wrong = {}, []
     for label, (run, tokens, expected) in jobs.items():
         if merge(run()) != expected:
-            raise SystemExit(f"{label}: wrong result from {'the plugin' if with_plugin else 'stock'}")
+            wrong.append(", ".join(label))
         times[label] = best_seconds(run, repeats=max(1, 4000 // tokens), rounds=3) / tokens * 1e6
-    results.put(times)
+    results.put((times, wrong))
 
 
 def main():
@@ -126,7 +126,7 @@ def main():
         for mode, size in [("streamed", 1), ("5 tokens a step", 5), ("50 tokens a step", 50)]:
             jobs[mode, name] = partial(host.streamed, decode_steps(ids, size)), len(ids), output[2]
 
-    forks, runs = multiprocessing.get_context("fork"), ([], [])
+    forks, runs, wrong = multiprocessing.get_context("fork"), ([], []), {}
     for with_plugin in (False, True) * ROUNDS:
         results = forks.SimpleQueue()
         child = forks.Process(target=measure, args=(host, jobs, with_plugin, results))
@@ -134,7 +134,11 @@ def main():
         child.join()
         if child.exitcode:
             raise SystemExit(child.exitcode)
-        runs[with_plugin].append(results.get())
+        times, wrong[with_plugin] = results.get()
+        runs[with_plugin].append(times)
+    if wrong[True]:
+        raise SystemExit(f"wrong results from the plugin: {wrong[True]}")
+    report("Wrong results", "; ".join(wrong[False]) or "none", "none")
 
     def best(mode, names):
         return [geometric_mean(min(run[mode, name] for run in side) for name in names) for side in runs]

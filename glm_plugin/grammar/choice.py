@@ -35,6 +35,9 @@ def read_tool_choice(choice: str | Mapping[str, Any], parallel: bool, after_reas
 
 
 def _name_in(tool: object) -> str | None:
-    function = (tool.get("function") or tool) if isinstance(tool, Mapping) else None
+    if not isinstance(tool, Mapping):
+        return None
+    function = tool.get("function") or tool
     name = function.get("name") if isinstance(function, Mapping) else None
-    return name if isinstance(name, str) else None
+    # A hosted tool, such as an MCP server's, has a name too, but is not among the request's functions.
+    return name if isinstance(name, str) and tool.get("type", "function") in ("function", "custom") else None

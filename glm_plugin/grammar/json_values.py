@@ -129,7 +129,10 @@ class JsonValues(MemberWriter):
         return self.rules.add(f'"\\"" {rest} | " \\"" {rest}')
 
     def _spaced(self, texts: Iterable[str]) -> str:
-        return self.rules.shared(" | ".join(literal(space + text) for text in texts for space in ("", " ")))
+        """An alias keeps xgrammar from copying the rule into each alternative that starts with it."""
+        return self.rules.add(
+            self.rules.choice(literal(space + text) for text in texts for space in ("", " "))
+        )
 
     def _one_of(self, values: Iterable[object]) -> str:
         return self._spaced(dict.fromkeys(spelling for value in values for spelling in _spellings(value)))

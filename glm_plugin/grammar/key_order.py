@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from glm_plugin.grammar.rules import Rules, repeat
 
-# Tracking n keys takes 2^n rules.
-MAX_TRACKED = 8
-MAX_TRACKED_REQUIRED = 10
+# Tracking n keys takes 2^n rules. The most keys that are tracked in all, and if only the required are.
+_MAX_TRACKED = 8, 10
+_MAX_TRACKED_IF_CROWDED = 4, 6
 _WINDOW = 4
 _MAX_WINDOWED = 64
 
@@ -23,8 +23,9 @@ def any_order(
     rules: Rules, required: Sequence[Member], optional: Sequence[Member], extras: Sequence[Member]
 ) -> str | None:
     """A rule for one or more members, or None if there can be none. `extras` may repeat."""
+    max_tracked, max_required = _MAX_TRACKED_IF_CROWDED if rules.is_crowded else _MAX_TRACKED
     tracked, gap, loose = [*required], "", [*extras]
-    if len(required) + len(optional) <= MAX_TRACKED:
+    if len(required) + len(optional) <= max_tracked:
         tracked += optional
         optional = ()
     loose += optional
@@ -33,7 +34,7 @@ def any_order(
         # Untracked keys fit in any gap. Their number bounds a gap, so that a call still has to end.
         gap = repeat(rules.choice(member.more for member in loose), 0, None if extras else len(optional))
     window = len(tracked)
-    if window > MAX_TRACKED_REQUIRED:
+    if window > max_required:
         window = _WINDOW if window <= _MAX_WINDOWED else 1
 
     # A state is the set of tracked keys that are still unwritten, as a bit mask.

@@ -6,6 +6,9 @@ from glm_plugin.schema.limits import MAX_GRAMMAR_RULES, SchemaError
 from glm_plugin.vocabulary import Vocabulary
 
 EMPTY = '""'
+# Compiling one rule takes time quadratic in its size, so long lists are split.
+_MAX_ALTERNATIVES = 256
+_CROWDED = 12_000
 _ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), 0x7F)} | {ord('"'): '\\"', ord("\\"): "\\\\"}
 
 
@@ -32,6 +35,11 @@ class Rules:
     def text(self, root: str) -> str:
         return f"root ::= {root}\n" + "".join(self._lines)
 
+    @property
+    def is_crowded(self) -> bool:
+        """Past the size of about 400 real tools, rules should be spent sparingly."""
+        return self._count > _CROWDED
+
     def reserve(self) -> str:
         """A name to `define` later, for a rule that refers to itself."""
         self._count += 1
@@ -53,7 +61,12 @@ class Rules:
 
     def choice(self, alternatives: Iterable[str]) -> str:
         """A name for any one of `alternatives`."""
-        body = " | ".join(dict.fromkeys(alternatives))
+        ways = list(dict.fromkeys(alternatives))
+        if len(ways) > _MAX_ALTERNATIVES:
+            ways.sort()
+            groups = (ways[at : at + _MAX_ALTERNATIVES] for at in range(0, len(ways), _MAX_ALTERNATIVES))
+            ways = [self.shared(" | ".join(group)) for group in groups]
+        body = " | ".join(ways)
         return body if body.isalnum() else self.add(body)
 
     def shared(self, body: str) -> str:

@@ -75,20 +75,26 @@ class CallScanner:
     def _between_arguments(self) -> bool:
         cursor = self._cursor
         if not self._gathered and (usual := _USUAL_KEY.match(cursor.text, cursor.pos)):
-            cursor.pos = usual.end()
-            if usual[2] is None:
+            if usual[2] is not None:
+                cursor.pos = usual.end()
+                self._newline_layout = bool(usual[1])
+                self._key = usual[2]
+                return self._begin_value()
+            if self._signature.is_satisfied_by(self._written):
+                cursor.pos = usual.end()
                 return self._end(finished=True)
-            self._newline_layout = bool(usual[1])
-            self._key = usual[2]
-            return self._begin_value()
 
         self.awaited = ">"
         marker = self._gather()
-        if marker is None:
+        is_stray = self._is_stray(marker) if marker in (CALL, CALL_END, VALUE) else False
+        if marker is None or is_stray is None:
             return False
-        if marker == CALL:
-            return self._meet_opener()
-        text = self._collect(marker)
+        # An opener that is not stray belongs to the next call.
+        text = self._collect("" if marker == CALL and not is_stray else marker)
+        if is_stray:
+            self._set_aside(text)
+            self.repairs.append(Repair.STRAY_TAG)
+            return True
         if marker in (KEY_END, VALUE, VALUE_END):
             return self._meet_misplaced(text, marker)
         self._set_aside(text)
@@ -115,33 +121,39 @@ class CallScanner:
             return self._begin_value()
         return self._break(text + marker)
 
-    def _meet_opener(self) -> bool:
-        """`<tool_call>` stands for another tag here, or it opens the next call."""
-        following = self._cursor.word_and_marker(self._cursor.pos + len(CALL), NAME_REACH)
-        if following is None:
+    def _is_stray(self, marker: str) -> bool | None:
+        """Whether the marker under the cursor stands for another, or for none. None until it is known."""
+        if marker == CALL_END and self._signature.is_satisfied_by(self._written):
             return False
-        word, marker = following[0].strip(), following[1]
-        is_stray = (word in self._signature.keys and marker == KEY_END) or (not word and marker in (KEY, END))
-        self._set_aside(self._collect(CALL if is_stray else ""))
-        if not is_stray:
-            return self._end_without_closer()
-        self.repairs.append(Repair.STRAY_TAG)
-        return True
+        following = self._after(marker, reach=1 if marker == CALL_END else NAME_REACH)
+        if following is None:
+            return None
+        if marker != CALL_END and following[0] in self._signature.keys and following[1] == KEY_END:
+            return True
+        return following == ("", KEY) or (marker == CALL and following == ("", END))
+
+    def _after(self, marker: str, reach: int = NAME_REACH) -> tuple[str, str] | None:
+        """The word and the marker that follow the marker under the cursor."""
+        following = self._cursor.word_and_marker(self._cursor.pos + len(marker), reach)
+        return following and (following[0].strip(), following[1])
 
     def _in_key(self) -> bool:
         marker = self._gather()
         if marker is None:
             self.awaited = VALUE
             return False
+        following = self._after(marker, reach=1) if marker in (KEY, VALUE_END) else ()
+        if following is None:
+            return False
         own_marker = "" if marker == CALL else marker
         text = self._collect(own_marker)
         if marker == KEY_END:
             self._key = text
             return self._enter(CallScanner._before_value)
-        if marker == VALUE and text.strip():
+        if text.strip() and (marker == VALUE or following == ("", VALUE)):
             self._key = text.strip()
             self.repairs.append(Repair.MISSING_KEY_CLOSER)
-            return self._begin_value()
+            return self._begin_value() if marker == VALUE else self._enter(CallScanner._before_value)
         if marker in (KEY, CALL_END) and not text.strip():
             self.repairs.append(Repair.STRAY_TAG)
             return marker == KEY or self._end(finished=True)
@@ -150,10 +162,15 @@ class CallScanner:
     def _before_value(self) -> bool:
         cursor = self._cursor
         self._gathered.append(cursor.take_space())
-        if cursor.is_undecided():
-            self.awaited = VALUE
+        following = self._after(KEY) if cursor.text.startswith(KEY, cursor.pos) else ("", "")
+        if cursor.is_undecided() or following is None:
+            self.awaited = ">"
             return False
         space = self._collect("")
+        if following[1] == VALUE_END:
+            cursor.skip(KEY)
+            self.repairs.append(Repair.MISSING_VALUE_OPENER)
+            return self._begin_value()
         if cursor.skip(VALUE):
             return self._begin_value()
         if cursor.skip(KEY_END):

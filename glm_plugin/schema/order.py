@@ -1,6 +1,5 @@
 """Required properties first, because GLM writes keys in the order that the prompt shows them."""
 
-from collections.abc import Collection
 from typing import Any
 
 from glm_plugin.schema.keywords import COMBINATORS, NAMED_SUBSCHEMAS, PLAIN_SUBSCHEMAS, Schema
@@ -8,6 +7,8 @@ from glm_plugin.schema.limits import MAX_DEPTH, too_deep
 from glm_plugin.schema.references import References
 
 _CONTAINERS = NAMED_SUBSCHEMAS | PLAIN_SUBSCHEMAS
+_is_leaf = _CONTAINERS.isdisjoint
+_NO_KEYS: dict[str, None] = {}
 
 
 def reorder(schema: Schema) -> Schema:
@@ -15,46 +16,43 @@ def reorder(schema: Schema) -> Schema:
 
     The argument is left as it is. Subschemas that hold no others are shared with the result.
     """
-    ordered: Schema = _reorder(schema, schema, [], (), 0)
-    return ordered
+    return _reorder(schema, References(schema), _NO_KEYS, 0) if isinstance(schema, dict) else schema
 
 
-def _reorder(
-    schema: Any, root: Schema, cell: list[References], inherited: Collection[str], depth: int
-) -> Any:
+def _reorder(schema: Schema, references: References, inherited: dict[str, None], depth: int) -> Schema:
     """`inherited` are the keys that the parent of a combinator's branch requires."""
-    if not isinstance(schema, dict) or _CONTAINERS.isdisjoint(schema):
-        return schema
     if depth > MAX_DEPTH:
         raise too_deep()
     depth += 1
-    required = _required(schema, root, cell, inherited)
-    ordered = dict(schema)
-    for keyword, value in schema.items():
-        if keyword in NAMED_SUBSCHEMAS:
-            if isinstance(value, dict):
-                # Setting a key again keeps its place, so the required ones stay in front.
-                first = {key: None for key in value if key in required} if keyword == "properties" else {}
-                for key, sub in value.items():
-                    first[key] = _reorder(sub, root, cell, (), depth)
-                ordered[keyword] = first
-        elif keyword in PLAIN_SUBSCHEMAS:
-            if isinstance(value, list):
-                handed_down = required if keyword in COMBINATORS else ()
-                ordered[keyword] = [_reorder(sub, root, cell, handed_down, depth) for sub in value]
-            else:
-                ordered[keyword] = _reorder(value, root, cell, (), depth)
+    ordered = schema.copy()
+    for keyword in _CONTAINERS.intersection(schema):
+        value = schema[keyword]
+        if isinstance(value, list):
+            required = _required(schema, references, inherited) if keyword in COMBINATORS else _NO_KEYS
+            ordered[keyword] = [
+                _reorder(sub, references, required, depth) if isinstance(sub, dict) else sub for sub in value
+            ]
+        elif not isinstance(value, dict):
+            continue
+        elif keyword in NAMED_SUBSCHEMAS:
+            required = _required(schema, references, inherited) if keyword == "properties" else _NO_KEYS
+            first: dict[str, Any] = {}
+            rest: dict[str, Any] = {}
+            for key, sub in value.items():
+                if isinstance(sub, dict) and not _is_leaf(sub):
+                    sub = _reorder(sub, references, _NO_KEYS, depth)
+                (first if key in required else rest)[key] = sub
+            ordered[keyword] = first | rest
+        elif not _is_leaf(value):
+            ordered[keyword] = _reorder(value, references, _NO_KEYS, depth)
     return ordered
 
 
-def _required(schema: Schema, root: Schema, cell: list[References], inherited: Collection[str]) -> set[str]:
-    """`cell` holds the document's references once they are needed, which is rare."""
-    parts: list[Any] = [schema]
-    if "allOf" in schema or "$ref" in schema:
-        cell[:] = cell or [References(root)]
-        parts = cell[0].conjuncts(parts)
-    required = set(inherited)
-    for part in parts:
+def _required(schema: Schema, references: References, inherited: dict[str, None]) -> dict[str, None]:
+    required = inherited.copy()
+    for part in references.conjuncts([schema]) if "allOf" in schema or "$ref" in schema else (schema,):
         if isinstance(part, dict) and isinstance(keys := part.get("required"), list):
-            required.update(filter(str.__instancecheck__, keys))
+            for key in keys:
+                if isinstance(key, str):
+                    required[key] = None
     return required

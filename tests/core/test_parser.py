@@ -153,6 +153,28 @@ def test_repair(text, content, arguments, repair):
     assert repair in message.repairs
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("<arg_key>", "<arg_value>"),
+        ("<arg_key>", "<tool_call>"),
+        ("<arg_key>", "</arg_key>"),
+        ("<arg_key>", "</tool_call><arg_key>"),
+        ("</arg_key>", "<arg_key>"),
+        ("</arg_key>", "</arg_value>"),
+        ("<arg_value>", "<arg_key>"),
+        ("<arg_value>", "</arg_key>"),
+    ],
+)
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_one_tag_in_place_of_another_is_repaired(right, wrong, gap):
+    message = read(call("read", {"path": "a", "limit": 1}, gap).replace(right, wrong, 1), TOOLS)
+    assert (message.content, calls_of(message)) == (
+        "",
+        [("read", {"path": "a", "limit": 1})],
+    ) and message.repairs
+
+
 def test_a_call_cut_anywhere_in_a_required_value_is_never_finished():
     text = call("write", {"text": f'END = "</arg_value>"\n{READ_A} and more', "path": "a.py"})
     for length in range(text.rindex("</arg_value>") + len("</arg_value>")):

@@ -133,6 +133,7 @@ def is_a_documented_refusal(schema, instance):
             re.search(r"\d\.0\b", text),
             "properties" in keywords and (not isinstance(instance, dict) or "$ref" in keywords),
             keywords & {"items", "prefixItems"} and not isinstance(instance, list),
+            {"if", "unevaluatedProperties"} <= keywords,
             "no-validation" in str(schema),
         ]
     )

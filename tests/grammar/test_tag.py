@@ -255,3 +255,14 @@ def test_a_recursive_schema_holds_at_every_depth():
     grammar = compile_tag([tool("f", tree)])
     assert allows(grammar, call("f", {"kids": [{"kids": [{"name": "c"}], "name": "b"}], "name": "a"}))
     assert not allows(grammar, call("f", {"kids": [{"kids": [{}], "name": "b"}], "name": "a"}))
+
+
+def test_a_long_list_of_wide_tools_and_a_long_enum_are_served():
+    tools = [
+        tool(f"f{n}", obj({f"k{n}_{key}": INTEGER for key in range(8)}, [f"k{n}_5"])) for n in range(300)
+    ]
+    grammar = compile_tag([*tools, tool("pick", obj({"x": {"enum": [f"v{n}" for n in range(3000)]}}))])
+    assert allows(grammar, call("f299", {"k299_7": 1, "k299_5": 1}) + call("pick", {"x": "v2999"}))
+    assert not allows(grammar, call("f299", {"k299_7": 1})) and not allows(
+        grammar, call("pick", {"x": "v3000"})
+    )

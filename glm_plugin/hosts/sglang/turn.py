@@ -29,6 +29,10 @@ class Turn:
     has_format: bool = False
     """The answer is either calls or text in the client's format."""
 
+    def __deepcopy__(self, _: object) -> "Turn":
+        """A deep copy of the request must not copy the tokenizer."""
+        return self
+
     def attach_to(self, request: Any) -> None:
         """As a private attribute, it follows copies of the request and stays out of its dumps."""
         request.__pydantic_private__[_ATTRIBUTE] = self

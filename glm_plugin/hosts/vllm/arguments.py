@@ -37,7 +37,7 @@ def resolve_parsers(args: Namespace) -> None:
 
 
 def _profile(args: Namespace, model: str) -> TemplateProfile:
-    revision = args.tokenizer_revision or (None if args.tokenizer not in (None, model) else args.revision)
+    revision = args.tokenizer_revision or args.revision
     try:
         explicit = load_chat_template(getattr(args, "chat_template", None))
         return profile_template(explicit or load_template(args.tokenizer or model, revision, args.hf_token))
