@@ -25,6 +25,7 @@ class Arguments(MemberWriter):
         super().__init__(rules)
         self._markers = markers
         self._json = JsonValues(rules)
+        self._values: dict[Node, str] = {}
 
     def of(self, parameters: Parameters) -> str | None:
         """A rule for one or more arguments, or None if the tool takes none."""
@@ -46,7 +47,9 @@ class Arguments(MemberWriter):
         return other_key(self.rules, declared, "<", ending, ending)
 
     def member(self, key: str, node: Node) -> Member:
-        name = self.rules.add(f"{self._markers.key} {key} {self._markers.value} {self._value(node)}")
+        if node not in self._values:
+            self._values[node] = self._value(node)
+        name = self.rules.add(f"{self._markers.key} {key} {self._markers.value} {self._values[node]}")
         return Member(name, name)
 
     def _value(self, node: Node) -> str:

@@ -12,8 +12,7 @@ from glm_plugin.grammar.patterns import Ranges
 from glm_plugin.grammar.rules import EMPTY, Rules, literal, repeat
 from glm_plugin.grammar.strings import Notation, bounded_string, count_range
 from glm_plugin.schema.keywords import ALL_TYPES, NAMED_SUBSCHEMAS, PLAIN_SUBSCHEMAS
-from glm_plugin.schema.nodes import Node, Shape
-from glm_plugin.schema.signature import ANYTHING
+from glm_plugin.schema.nodes import ANYTHING, Node, Shape
 
 _ESCAPE = r'(["\\/bfnrt]|u[0-9a-fA-F][0-9a-fA-F][0-9a-fA-F][0-9a-fA-F])'
 _CHARACTERS = rf'([^"\\\x00-\x1f]|\\{_ESCAPE})*'

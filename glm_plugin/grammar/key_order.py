@@ -1,9 +1,10 @@
 """An object's members in any order, with each required key exactly once."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
-from glm_plugin.grammar.rules import Rules, repeat
+from glm_plugin.grammar.rules import Family, Rules, repeat
 
 # Tracking n keys takes 2^n rules. The most keys that are tracked in all, and if only the required are.
 _MAX_TRACKED = 8, 10
@@ -24,36 +25,56 @@ def any_order(
 ) -> str | None:
     """A rule for one or more members, or None if there can be none. `extras` may repeat."""
     max_tracked, max_required = _MAX_TRACKED_IF_CROWDED if rules.is_crowded else _MAX_TRACKED
-    tracked, gap, loose = [*required], "", [*extras]
+    tracked = [*required]
     if len(required) + len(optional) <= max_tracked:
-        tracked += optional
-        optional = ()
-    loose += optional
-    loose_last = rules.choice(member.last for member in loose) if loose else None
+        tracked, optional = [*required, *optional], ()
+    loose = [*extras, *optional]
+    if not tracked and not loose:
+        return None
+    gap = loose_last = ""
     if loose:
         # Untracked keys fit in any gap. Their number bounds a gap, so that a call still has to end.
         gap = repeat(rules.choice(member.more for member in loose), 0, None if extras else len(optional))
-    window = len(tracked)
-    if window > max_required:
-        window = _WINDOW if window <= _MAX_WINDOWED else 1
+        loose_last = rules.choice(member.last for member in loose)
 
+    count = len(tracked)
+    if count <= max_required:
+        pattern = _small_automaton(count, len(required), count, bool(loose))
+    else:
+        pattern = _automaton(count, len(required), _WINDOW if count <= _MAX_WINDOWED else 1, bool(loose))
+    return rules.add_family(pattern, [gap, loose_last, *(rule for member in tracked for rule in member)])
+
+
+def _automaton(count: int, required: int, window: int, has_loose: bool) -> Family:
+    """Only the first `window` keys from the first unwritten one may come next.
+
+    Its parameters are the gap, the last loose member, and then each tracked member's two forms.
+    """
     # A state is the set of tracked keys that are still unwritten, as a bit mask.
-    must = (1 << len(required)) - 1
-    levels = [[(1 << len(tracked)) - 1]]
+    must = (1 << required) - 1
+    levels = [[(1 << count) - 1]]
     moves: dict[int, list[tuple[int, int]]] = {}
     while levels[-1]:
         for state in levels[-1]:
             first = max(0, (state & -state).bit_length() - 1)
-            keys = range(first, min(first + window, len(tracked)))
+            keys = range(first, min(first + window, count))
             moves[state] = [(key, state ^ (1 << key)) for key in keys if state >> key & 1]
         levels.append(list(dict.fromkeys(after for state in levels[-1] for _, after in moves[state])))
 
+    family = Family()
     names: dict[int, str] = {}
     for state in (state for level in reversed(levels) for state in level):
-        ways = [f"{tracked[key].more} {names[after]}" for key, after in moves[state] if after in names]
-        ways += [tracked[key].last for key, after in moves[state] if not after & must]
-        if loose_last and not state & must:
-            ways.append(loose_last)
+        ways = [f"{{{2 + 2 * key}}} {names[after]}" for key, after in moves[state] if after in names]
+        ways += [f"{{{3 + 2 * key}}}" for key, after in moves[state] if not after & must]
+        if has_loose and not state & must:
+            ways.append("{1}")
         if ways:
-            names[state] = rules.choice([gap + rules.choice(ways)] if gap else ways)
-    return names.get(levels[0][0])
+            body = " | ".join(ways)
+            body = family.add(body) if " " in body else body
+            names[state] = family.add("{0}" + body) if has_loose else body
+    family.start = names[levels[0][0]]
+    return family
+
+
+# Working out an automaton takes ten times as long as filling it in.
+_small_automaton = cache(_automaton)

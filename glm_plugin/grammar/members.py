@@ -6,14 +6,13 @@ from collections.abc import Iterable
 from glm_plugin.grammar.key_order import Member, any_order
 from glm_plugin.grammar.patterns import Ranges, translate
 from glm_plugin.grammar.rules import Rules
-from glm_plugin.schema.nodes import Node, Shape
+from glm_plugin.schema.nodes import ANYTHING, Node, Shape
 from glm_plugin.schema.patterns import matches
-from glm_plugin.schema.signature import ANYTHING
 
 _NEVER_ENFORCED = frozenset(
     {"not", "if", "dependentRequired", "dependentSchemas", "dependencies", "propertyNames", "$dynamicRef"}
 )
-_NOT_ENFORCED_IF_STRICT = frozenset(
+_NOT_ENFORCED_IF_STRICT = _NEVER_ENFORCED.union(
     {"multipleOf", "unevaluatedItems", "uniqueItems", "contains", "minProperties", "maxProperties"}
 )
 _SAYS_NOTHING = (("uniqueItems", False), ("propertyNames", {"type": "string"}))
@@ -74,6 +73,8 @@ class MemberWriter(ABC):
 
 
 def _has_unenforced_keyword(shape: Shape) -> bool:
-    keywords = _NEVER_ENFORCED | _NOT_ENFORCED_IF_STRICT if shape.strict else _NEVER_ENFORCED
-    present = ((key, part[key]) for part in shape.parts for key in keywords & part.keys())
-    return any(pair not in _SAYS_NOTHING for pair in present)
+    for part in shape.parts:
+        for key in (_NOT_ENFORCED_IF_STRICT if shape.strict else _NEVER_ENFORCED).intersection(part):
+            if (key, part[key]) not in _SAYS_NOTHING:
+                return True
+    return False

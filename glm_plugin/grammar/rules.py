@@ -1,6 +1,6 @@
 """A growing EBNF grammar in which each distinct rule is written once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from glm_plugin.schema.limits import MAX_GRAMMAR_RULES, SchemaError
 from glm_plugin.vocabulary import Vocabulary
@@ -13,7 +13,7 @@ _ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), 0x7F)} | {ord('"')
 
 
 def literal(text: str) -> str:
-    return f'"{text.translate(_ESCAPES)}"'
+    return f'"{text if text.isidentifier() else text.translate(_ESCAPES)}"'
 
 
 def repeat(name: str, least: int, most: int | None) -> str:
@@ -23,6 +23,19 @@ def repeat(name: str, least: int, most: int | None) -> str:
     return f"{name}* " if (least, most) == (0, None) else f"{name}{{{least},{most or ''}}} "
 
 
+class Family:
+    """Rules that differ from use to use only in their numbered parameters, as in `str.format`."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.start = ""
+
+    def add(self, body: str) -> str:
+        name = f"{{family}}s{len(self.lines)}"
+        self.lines.append(f"{name} ::= {body}\n")
+        return name
+
+
 class Rules:
     def __init__(self, vocabulary: Vocabulary | None) -> None:
         self.vocabulary = vocabulary
@@ -30,6 +43,7 @@ class Rules:
         """Set by whoever writes a rule that allows more than the schema does."""
         self._lines: list[str] = []
         self._names: dict[str, str] = {}
+        self._families: dict[tuple[object, ...], str] = {}
         self._count = 0
 
     def text(self, root: str) -> str:
@@ -40,9 +54,9 @@ class Rules:
         """Past the size of about 400 real tools, rules should be spent sparingly."""
         return self._count > _CROWDED
 
-    def reserve(self) -> str:
+    def reserve(self, rules: int = 1) -> str:
         """A name to `define` later, for a rule that refers to itself."""
-        self._count += 1
+        self._count += rules
         if self._count > MAX_GRAMMAR_RULES:
             raise SchemaError(
                 f"the tools need more than the limit of {MAX_GRAMMAR_RULES} grammar rules. Send fewer."
@@ -58,6 +72,14 @@ class Rules:
         if name is None:
             name = self._names[body] = self.define(self.reserve(), body)
         return name
+
+    def add_family(self, family: Family, arguments: Sequence[str]) -> str:
+        key = family, *arguments
+        if key not in self._families:
+            name = self.reserve(len(family.lines) + 1)
+            self._lines.append("".join(family.lines).format(*arguments, family=name))
+            self._families[key] = self.choice([family.start.format(*arguments, family=name)])
+        return self._families[key]
 
     def choice(self, alternatives: Iterable[str]) -> str:
         """A name for any one of `alternatives`."""

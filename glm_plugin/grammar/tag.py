@@ -56,8 +56,10 @@ def _build(
     markers = Markers(rules)
     arguments = Arguments(rules, markers)
     with_arguments, without_arguments, relaxed = [], [], []
+    relaxed_parameters: set[Parameters] = set()
     for name, parameters in tools:
-        rules.relaxed = False
+        # Tools with the same schema share its rules, which are written only for the first.
+        rules.relaxed = parameters in relaxed_parameters
         try:
             members = arguments.of(parameters)
         except SchemaError as error:
@@ -68,6 +70,7 @@ def _build(
             without_arguments.append(literal(name))
         if rules.relaxed:
             relaxed.append(name)
+            relaxed_parameters.add(parameters)
 
     # After an argument the turn may end with the call's closer missing. After a bare name it may
     # not, since the name could be the start of a longer one.

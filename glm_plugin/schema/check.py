@@ -26,6 +26,8 @@ def check_schema(root: Schema, references: References) -> None:
         if len(seen) > MAX_SUBSCHEMAS:
             raise too_complex()
         for keyword, value in schema.items():
+            if keyword == "description" or (keyword == "type" and value == "string"):  # Most of any schema.
+                continue
             if value is not None and (wanted := _wanted(keyword, value)):
                 raise SchemaError(f"{keyword!r} at {path[:200]!r} must be {wanted}, not {value!r:.80}.")
         if isinstance(reference := schema.get("$ref"), str):

@@ -13,6 +13,7 @@ from glm_plugin.schema.references import References
 # Unions that meet multiply. Past this many combinations the later union is left unchecked.
 _MAX_COMBINATIONS = 256
 _NULL: Schema = {"type": "null"}
+_ANNOTATED_TYPE = frozenset({"type", "description", "title", "examples", "default"})
 _NO_TYPES: frozenset[str] = frozenset()
 
 
@@ -26,6 +27,10 @@ class Resolver:
         self._budget = 4 * MAX_SUBSCHEMAS
 
     def node(self, *schemas: Any) -> "Node":
+        if len(schemas) == 1 and isinstance(only := schemas[0], dict) and _ANNOTATED_TYPE.issuperset(only):
+            name = only.get("type")
+            if isinstance(name, str) and name in _SCALARS and only.get("default", True) is not None:
+                return _SCALARS[name]
         key = frozenset(map(id, schemas))
         if key not in self._nodes:
             self._nodes[key] = Node(self, schemas)
@@ -257,3 +262,11 @@ def _identity(value: Any) -> object:
     if isinstance(value, dict):
         return frozenset((key, _identity(item)) for key, item in value.items())
     return isinstance(value, bool), value
+
+
+_SHARED = Resolver(References({}), strict=False)
+ANYTHING = _SHARED.node()
+# Most properties are no more than one of these, so all schemas share them.
+_SCALARS = {
+    name: Node(_SHARED, [{"type": name}]) for name in ("string", "integer", "number", "boolean", "null")
+}

@@ -12,13 +12,12 @@ from glm_plugin.schema.check import check_schema
 from glm_plugin.schema.fields import Field
 from glm_plugin.schema.keywords import Schema
 from glm_plugin.schema.limits import MAX_SCHEMA_BYTES, SchemaError, too_deep
-from glm_plugin.schema.nodes import Node, Resolver, Shape
+from glm_plugin.schema.nodes import ANYTHING, Node, Resolver, Shape
 from glm_plugin.schema.order import reorder
 from glm_plugin.schema.references import References
 from glm_plugin.wire import CALL_MARKERS
 
 _NO_ARGUMENTS: Schema = {"type": "object", "additionalProperties": False}
-ANYTHING = Resolver(References({}), strict=False).node()
 _UNTYPED = Field([ANYTHING])
 
 

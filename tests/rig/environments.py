@@ -35,8 +35,7 @@ def prepare(release=None):
     print(f"Preparing {os.path.relpath(python.parents[1])}", flush=True)
     if not python.exists():
         uv("venv", "--python", sys.executable, python.parents[1])
-    # Without bytecode, each of the tests' many servers would take twice as long to start.
-    install = ("pip", "install", "--python", python, "--compile-bytecode")
+    install = ("pip", "install", "--python", python)
     if release is None:
         uv(*install, "--group", "lint")
     elif release.startswith("sglang"):

@@ -42,7 +42,8 @@ class Server:
         program = program or [Path(__file__).with_name(f"{HOST}_server.py")]
         self.process = subprocess.Popen(
             [sys.executable, *program, model, "--port", str(port), "--served-model-name", "glm", *flags],
-            env={**os.environ, "HF_HUB_OFFLINE": "1", **(env or {})},
+            # Without cached bytecode, each of the tests' many servers takes far longer to start.
+            env={**os.environ, "HF_HUB_OFFLINE": "1", "PYTHONDONTWRITEBYTECODE": "", **(env or {})},
             stdout=self._log,
             stderr=self._log,
             start_new_session=True,
