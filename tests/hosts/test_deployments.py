@@ -74,8 +74,13 @@ def test_auto_reads_the_tokenizer_that_is_passed_in_and_the_switches_turn_things
         assert has_grammar(server, tools=[strict(READ)]) and has_grammar(server, tool_choice="required")
 
 
-def test_another_model_is_served_byte_for_byte_as_without_the_plugin():
-    flags = AUTO if HOST == "sglang" and HAS_DATA else stock_flags("hermes", "qwen3")
+@pytest.mark.parametrize(
+    "flags",
+    # With GLM's vocabulary beside this template, sglang's `auto` falls back to its GLM parser.
+    [stock_flags("hermes", "qwen3"), pytest.param(AUTO, marks=only_sglang)],
+    ids=["its own parser", "auto"],
+)
+def test_another_model_is_served_byte_for_byte_as_without_the_plugin(flags):
     output = '<think>Hm.</think>Ok<tool_call>\n{"name": "read", "arguments": {"path": "a"}}\n</tool_call>'
 
     def transcript(server):
@@ -95,8 +100,9 @@ def test_another_model_is_served_byte_for_byte_as_without_the_plugin():
     with plugin, stock:
         response, seen = transcript(plugin)
         assert (response, seen) == transcript(stock)
-        assert '"name":"read"' in response and key_order(seen["prompt"]) == ["prompt", "choices", "tag"]
-        assert "glm-plugin" not in plugin.log
+        assert flags == AUTO or '"name":"read"' in response
+        assert key_order(seen["prompt"]) == ["prompt", "choices", "tag"]
+        assert not re.search("glm-plugin .* active", plugin.log)
 
 
 @only_vllm

@@ -40,6 +40,7 @@ class _Registry(dict[str, Any]):
 
     def __init__(self, stock: dict[str, Any], names: tuple[str, ...], target: str) -> None:
         super().__init__(stock | dict.fromkeys(names, target))
+        self.stock = stock
 
     def __getitem__(self, name: str) -> Any:
         detector = super().__getitem__(name)
@@ -71,8 +72,15 @@ def _create_reasoning_parser(original: Callable[..., None], parser: Any, *args: 
         parser.detector.glm_request = args[3] if len(args) > 3 else kwargs.get("request")
 
 
-def _create_serving(original: Callable[..., None], serving: Any, *args: Any, **kwargs: Any) -> None:
-    original(serving, *args, **kwargs)
-    if seams.uses_plugin(serving.tool_call_parser, serving.reasoning_parser):
+def _create_serving(
+    original: Callable[..., None], serving: Any, tokenizer_manager: Any, *args: Any, **kwargs: Any
+) -> None:
+    is_ours = seams.uses_plugin(*map(tokenizer_manager.config_value, seams.PARSER_FLAGS))
+    if is_ours and lazily(f"{__name__}.detection:is_sglangs_own_choice")(tokenizer_manager.server_args):
+        is_ours = False
+        for registry in (seams.TOOL_PARSERS.resolve(), seams.REASONING_PARSERS.resolve()):
+            registry.update(registry.stock)
+    original(serving, tokenizer_manager, *args, **kwargs)
+    if is_ours:
         seams.HOST.check()
         lazily(f"{__name__}.activation:activate")(serving)

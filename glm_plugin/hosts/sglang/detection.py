@@ -21,17 +21,30 @@ _load_template = lazily("glm_plugin.template.source:load_template")
 def resolve_auto_parsers(original: Callable[[Any], None], server_args: Any) -> None:
     original(server_args)
     flags = resolving_view(server_args)
-    if not uses_plugin(flags.tool_call_parser, flags.reasoning_parser):
+    if not uses_plugin(flags.tool_call_parser, flags.reasoning_parser) or is_sglangs_own_choice(server_args):
         return
     HOST.check()
-    if flags.tool_call_parser in TOOL_PARSER_NAMES and not flags.reasoning_parser:
-        # Without a reasoning parser the grammar would apply to the model's thoughts.
-        try:
-            source = _load_template(flags.chat_template or flags.tokenizer_path, flags.revision)
-        except OSError:  # A built-in template's name, or a model store that only sglang can read.
-            source = None
-        if source is None or not _profile_template(source).is_other_family:
-            declare_resolution(server_args, "glm-plugin", reasoning_parser="glm45")
+    # Without a reasoning parser the grammar would apply to the model's thoughts.
+    if (
+        flags.tool_call_parser in TOOL_PARSER_NAMES
+        and not flags.reasoning_parser
+        and not _is_other_family(flags)
+    ):
+        declare_resolution(server_args, "glm-plugin", reasoning_parser="glm45")
+
+
+def is_sglangs_own_choice(server_args: Any) -> bool:
+    """Under `auto`, sglang gives GLM's parsers to other families too. Those keep the stock classes."""
+    was_named = uses_plugin(server_args.tool_call_parser, server_args.reasoning_parser)
+    return not was_named and _is_other_family(resolving_view(server_args))
+
+
+def _is_other_family(flags: Any) -> bool:
+    try:
+        source = _load_template(flags.chat_template or flags.tokenizer_path, flags.revision)
+    except OSError:  # A built-in template's name, or a model store that only sglang can read.
+        return False
+    return bool(_profile_template(source).is_other_family)
 
 
 def match_rules(

@@ -10,6 +10,8 @@ from glm_plugin.hosts.patching import Seam
 TOOL_PARSER_NAMES = ("glm45", "glm47", "glm")
 REASONING_PARSER_NAMES = ("glm45", "glm47")
 
+PARSER_FLAGS = ("tool_call_parser", "reasoning_parser")
+
 _CHAT = "sglang.srt.entrypoints.openai.serving_chat"
 _RESPONSES = "sglang.srt.entrypoints.openai.serving_responses"
 _PROTOCOL = "sglang.srt.entrypoints.openai.protocol"
@@ -26,7 +28,9 @@ REASONING_PARSER = Seam(
 CHAT_TOOLS = Seam(_CHAT, "OpenAIServingChat._effective_tools", "parsing")
 RESPONSES_TOOLS = Seam(_RESPONSES, "OpenAIServingResponses._response_tools_to_chat_tools", "parsing")
 # The first point at which the parsers, the template and the backend are all settled.
-SERVING = Seam(_CHAT, "OpenAIServingChat.__init__", "everything that needs the request")
+SERVING = Seam(
+    _CHAT, "OpenAIServingChat.__init__", "everything that needs the request", ("tokenizer_manager",)
+)
 PROCESS_MESSAGES = Seam(_CHAT, "OpenAIServingChat._process_messages", "reading the prompt's end")
 MAKE_REQUEST = Seam(_RESPONSES, "OpenAIServingResponses._make_request", "the Responses API")
 # Both the Jinja and the Python renderer are called from here, with the final arguments.
