@@ -103,7 +103,8 @@ def profile_renderer(renderer: Callable[..., str]) -> TemplateProfile:
 
 def _probe(renderer: Callable[..., str]) -> TemplateProfile:
     def render(messages: list[Any], **options: object) -> str:
-        return renderer(messages=messages, add_generation_prompt=True, **options)
+        # Some templates use `tools` without asking whether there are any.
+        return renderer(messages=messages, add_generation_prompt=True, **{"tools": [], **options})
 
     def ending(**options: object) -> str:
         try:

@@ -52,6 +52,11 @@ def test_a_template_is_known_by_what_it_renders(version, name, can_disable):
     )
 
 
+def test_a_template_may_use_tools_without_asking_whether_there_are_any():
+    assert profile_template("{{ tools | tojson }}").is_other_family
+    assert profile_template("{{ tools | tojson }}" + stand_in_template("4.7")).is_glm
+
+
 def test_the_call_format_alone_does_not_make_a_template_glm():
     assert profile_template(stand_in_template("4.7").replace("<|assistant|>", "<assistant>")).is_other_family
 
