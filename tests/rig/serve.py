@@ -37,7 +37,9 @@ class Server:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
-        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
+        # Past its limits, httpx closes idle connections that other threads have just been given.
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)
+        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False, limits=limits)
         self._log = tempfile.NamedTemporaryFile(suffix=".log")  # noqa: SIM115
         program = program or [Path(__file__).with_name(f"{HOST}_server.py")]
         self.process = subprocess.Popen(
