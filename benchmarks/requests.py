@@ -53,7 +53,7 @@ def main():
                 ("repeated", lambda n, lists=lists: lists[n % 4]),
                 ("new", lambda n, lists=lists: unseen(lists[n % 4], n)),
             ]:
-                measure(f"Request, {size} tools, {kind} list", tools_for, requests, is_headline=size == 50)
+                measure(f"Request, {kind} tool list of {size}", tools_for, requests, is_headline=size == 50)
         measure("Request, prompt of 100,000 tokens", lambda _: [READ], 8, filler=" word" * 100_000)
 
         plugin, tools = servers[1], [READ, *rng.sample(distinct_tools(), 4)]
