@@ -1,6 +1,7 @@
 """What the tag allows and blocks."""
 
 import itertools
+from importlib.metadata import version
 
 import pytest
 
@@ -15,6 +16,9 @@ from tests.samples import INTEGER, PING, READ, TEXT, TOOLS, call, obj, strict, t
 
 READ_A = call("read", {"path": "a"})
 PINGED = call("ping")
+needs_stops_in_rules = pytest.mark.skipif(
+    version("xgrammar") == "0.2.8", reason="this xgrammar does not allow a stop token that a rule names"
+)
 
 
 def takes(schema, value, is_strict=False):
@@ -61,7 +65,9 @@ def test_a_malformed_call_is_blocked(text):
     assert not allows(compile_tag(TOOLS), text)
 
 
-@pytest.mark.parametrize("missing", ["</tool_call>", "</arg_value>"])
+@pytest.mark.parametrize(
+    "missing", ["</tool_call>", pytest.param("</arg_value>", marks=needs_stops_in_rules)]
+)
 def test_a_turn_may_end_with_one_closer_missing_once_the_required_keys_are_there(missing):
     grammar = compile_tag(TOOLS)
     assert allows(grammar, READ_A.replace(missing, ""))

@@ -1,6 +1,6 @@
 """What changes in an API server once it is known to use a GLM parser."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
 from vllm.entrypoints.generate.base.protocol import DeltaMessage
@@ -34,6 +34,7 @@ def activate(online: Any, options: Mapping[str, Any]) -> None:
 
 def _patch_serving() -> None:
     seams.SPLIT_DELTA.wrap(_split_delta)
+    seams.CHAT_WHOLE.wrap(_respond_with_cuts_marked)
     seams.MESSAGES_WHOLE.wrap(convert_without_unfinished_calls)
     seams.MESSAGES_STOP_REASON.wrap(_stop_reason)
     seams.VALIDATE_GRAMMAR.wrap(_validate_grammar)
@@ -45,6 +46,28 @@ def _split_delta(original: Callable[[Any], list[Any]], delta: Any) -> list[Any]:
     rest_of_open_call, *new_calls = delta.tool_calls
     rest = DeltaMessage(content=delta.content, tool_calls=new_calls)
     return [DeltaMessage(tool_calls=[rest_of_open_call]), *original(rest)]
+
+
+async def _respond_with_cuts_marked(
+    original: Callable[..., Any],
+    serving: Any,
+    request: Any,
+    result_generator: AsyncIterator[Any],
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    cut: set[int] = set()
+
+    async def results() -> AsyncIterator[Any]:
+        async for result in result_generator:
+            cut.update(output.index for output in result.outputs if output.finish_reason == "length")
+            yield result
+
+    response = await original(serving, request, results(), *args, **kwargs)
+    for choice in getattr(response, "choices", ()):  # An error response has none.
+        if choice.index in cut:
+            choice.finish_reason = "length"
+    return response
 
 
 def _stop_reason(original: Callable[..., Any], *args: Any, tool_used: bool, tool_complete: bool) -> Any:

@@ -32,10 +32,13 @@ class GlmGrammar(DelegatingParser):
     _thinks_under_grammar = False
 
     def set_prompt_token_ids(self, prompt_token_ids: Sequence[int]) -> None:
-        super().set_prompt_token_ids(prompt_token_ids)
         if self._reasoning_parser is None:
             start = start_of_ids(prompt_token_ids, vocabulary_of(self.model_tokenizer))
             self._thinks_under_grammar = start is Start.REASONING
+        elif isinstance(self._reasoning_parser, GlmReasoningParser):  # vLLM 0.32 does not pass it on.
+            self._reasoning_parser.set_prompt_token_ids(prompt_token_ids)
+        else:
+            super().set_prompt_token_ids(prompt_token_ids)
 
     def _apply_structural_tag(self, request: Any) -> Any:
         return self._tool_parser.constrain(

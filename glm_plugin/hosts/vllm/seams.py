@@ -20,6 +20,13 @@ APPLY_TAG = Seam("vllm.parser.abstract_parser", "DelegatingParser._apply_structu
 FUNCTION_TOOLS = Seam("vllm.tool_parsers.utils", "get_function_tools", "parsing")
 # It puts text before the end of a call that is still open, which crashes the stream.
 SPLIT_DELTA = Seam("vllm.entrypoints.openai.responses.serving", "split_delta", "Responses streams")
+# In 0.32 it reports `tool_calls` for a turn that was cut at `max_tokens`.
+CHAT_WHOLE = Seam(
+    "vllm.entrypoints.openai.chat_completion.serving",
+    "OpenAIServingChat.chat_completion_full_generator",
+    "marking cut calls",
+    ("request", "result_generator"),
+)
 # It raises on the arguments of an unfinished call.
 MESSAGES_WHOLE = Seam(
     "vllm.entrypoints.anthropic.serving",
