@@ -36,8 +36,7 @@ def endless_nodes(root: Node) -> set[Node]:
 def _children(shape: Shape) -> list[Node]:
     children = []
     if shape.values is None and "object" in shape.types:
-        children += [*shape.properties.values(), *dict(shape.key_patterns).values()]
-        children += filter(None, [shape.extra])
+        children += shape.member_nodes
     if shape.values is None and "array" in shape.types:
         children += [*shape.prefix, shape.items]
     return children

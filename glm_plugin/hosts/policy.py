@@ -69,7 +69,11 @@ def counted_tag(tools: Toolset, choice: Choice, vocabulary: Vocabulary | None) -
 def tools_for_prompt(tools: list[dict[str, Any]], profile: TemplateProfile) -> list[dict[str, Any]]:
     """Raises `SchemaError` for a malformed tool, whether or not the order changes."""
     reordered = reorder_tools(tools)
-    return reordered if settings().reorder and not profile.is_other_family else tools
+    return reordered if _reorders(profile) else tools
+
+
+def _reorders(profile: TemplateProfile) -> bool:
+    return settings().reorder and not profile.is_other_family
 
 
 def options_for_prompt(options: Mapping[str, Any], profile: TemplateProfile) -> dict[str, Any]:
@@ -106,18 +110,15 @@ def announce(
     if not is_first("announce"):
         return
     metrics()
-    reorder = "on" if settings().reorder and not profile.is_other_family else "off"
     logger.info(
         "glm-plugin %s active: template %s; tool parser %s; reasoning parser %s; "
         "required-first order %s; grammar %s",
-        *(
-            __version__,
-            profile.describe(),
-            tool_parser or "none",
-            reasoning_parser or "none",
-            reorder,
-            grammar,
-        ),
+        __version__,
+        profile.describe(),
+        tool_parser or "none",
+        reasoning_parser or "none",
+        "on" if _reorders(profile) else "off",
+        grammar,
     )
     for warning in profile.warnings:
         logger.warning("glm-plugin: %s", warning)

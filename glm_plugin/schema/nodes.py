@@ -159,6 +159,11 @@ class Shape:
         node = self._resolver.node(*schemas)
         return node if node.shapes else None
 
+    @property
+    def member_nodes(self) -> list[Node]:
+        """The values of all keys: named, matched by a pattern, and other."""
+        return [*self.properties.values(), *dict(self.key_patterns).values(), *filter(None, [self.extra])]
+
     @cached_property
     def prefix(self) -> list[Node]:
         """The leading items of a tuple."""

@@ -95,8 +95,8 @@ class Parameters:
                 raise SchemaError(f"property {key[:80]!r} holds one of GLM's call markers. Rename it.")
         # Resolved now, so that a limit is met while the request can still be refused.
         for shape in shapes:
-            for node in (*shape.properties.values(), *dict(shape.key_patterns).values(), shape.extra):
-                _ = node and node.shapes
+            for node in shape.member_nodes:
+                _ = node.shapes
 
     @cached_property
     def ordered(self) -> Schema | None:

@@ -35,9 +35,8 @@ def judge(probe: Probe, reply: Reply) -> Verdict:
         return Verdict([f"request failed: {reply.error}"], reply.seconds, probe.may_call, failed_request=True)
     calls = list(reply.calls.values())
     invalid = [fault for call in calls if (fault := _fault_in(call, probe))]
-    leaks = [
-        f"{marker} leaked into the content" for marker in MARKERS if marker in _CODE.sub("", reply.content)
-    ][:1]
+    prose = _CODE.sub("", reply.content)
+    leaks = [f"{marker} leaked into the content" for marker in MARKERS if marker in prose][:1]
     if not calls and probe.min_calls and CALL in reply.reasoning:
         leaks.append("a call stayed in the reasoning")
     was_cut = reply.finish_reason == "length"

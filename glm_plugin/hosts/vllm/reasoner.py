@@ -43,7 +43,7 @@ class GlmReasoningParser(ReasoningParser):
         self._splitter: ReasoningSplitter | None = None
         self._counted = 0
         self._openers: list[int] = []
-        self._closed_at: int | None = None
+        self._is_closed = False
 
     @property
     def start(self) -> Start:
@@ -61,7 +61,7 @@ class GlmReasoningParser(ReasoningParser):
 
     def new_splitter(self, tools: Toolset) -> ReasoningSplitter:
         self._splitter = ReasoningSplitter(self.start, tools)
-        self._counted, self._openers, self._closed_at = 0, [], None
+        self._counted, self._openers, self._is_closed = 0, [], False
         return self._splitter
 
     def is_reasoning_end(self, input_ids: Sequence[int]) -> bool:
@@ -91,18 +91,18 @@ class GlmReasoningParser(ReasoningParser):
         head, opener = list(token_ids[:3]), self._vocabulary.ids.get(THINK, -1)
         if opener not in head and self.start is Start.UNDECIDED:
             return 0
-        if self._closed_at is None:
+        if not self._is_closed:
             new = list(token_ids[self._counted :])
             if self._closer in new:
                 new = new[: new.index(self._closer)]
-                self._closed_at = self._counted + len(new)
+                self._is_closed = True
             if self._call in new:
                 self._openers += [at for at, token in enumerate(new, self._counted) if token == self._call]
             self._counted += len(new)
         end, splitter = self._counted, self._splitter
         if splitter and splitter.may_end_in_calls and splitter.openers < len(self._openers):
             end = self._openers[splitter.openers]
-        elif self._closed_at is None and end and token_ids[-1] in self._vocabulary.stops:
+        elif not self._is_closed and end and token_ids[-1] in self._vocabulary.stops:
             end -= 1
         return max(0, end - (head.index(opener) + 1 if opener in head else 0))
 

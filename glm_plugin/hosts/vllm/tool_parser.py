@@ -33,6 +33,15 @@ def is_own_tag(text: str | None) -> bool:
     return text is not None and _own_tags.get(hash(text)) is not None
 
 
+def _choice_of(request: Any, after_reasoning: bool) -> Choice:
+    asked = request.tool_choice or "auto"
+    return read_tool_choice(
+        asked if isinstance(asked, str) else asked.model_dump(exclude_none=True),
+        request.parallel_tool_calls is not False,
+        after_reasoning,
+    )
+
+
 class GlmToolParser(ToolParser):
     structural_tag_model = "glm_4_7"
     supports_required_and_named = False
@@ -69,10 +78,9 @@ class GlmToolParser(ToolParser):
         asked = request.tool_choice
         if not request.tools or asked in (None, "none"):
             return apply_tag(request)
-        choice = asked if isinstance(asked, str) else asked.model_dump(exclude_none=True)
         has_format = request.extract_structured_outputs() is not None
         try:
-            self._choice = read_tool_choice(choice, request.parallel_tool_calls is not False, after_reasoning)
+            self._choice = _choice_of(request, after_reasoning)
         except SchemaError:  # A hosted tool, which is vLLM's business.
             return apply_tag(request)
         if isinstance(asked, ToolChoiceAllowed):  # vLLM would send no grammar for it.
@@ -89,17 +97,12 @@ class GlmToolParser(ToolParser):
         tools = self.toolset(request, all_strict=strict_level >= ToolStrictLevel.PARAMETER)
         if not tools.names or not envs.VLLM_ENFORCE_STRICT_TOOL_CALLING:
             return None
-        asked = request.tool_choice or "auto"
         try:
-            choice = self._choice or read_tool_choice(
-                asked if isinstance(asked, str) else asked.model_dump(exclude_none=True),
-                request.parallel_tool_calls is not False,
-                after_reasoning=not reasoning,
-            )
+            choice = self._choice or _choice_of(request, after_reasoning=not reasoning)
             if not self.policy.wants_tag(tools, choice):
                 return None
             # Beside a response format, vLLM asks for the calls as one of two alternatives.
-            choice = replace(choice, required=choice.required or asked == "required")
+            choice = replace(choice, required=choice.required or request.tool_choice == "required")
             tag = counted_tag(tools, choice, vocabulary_of(self.model_tokenizer))
         except SchemaError as error:
             raise VLLMValidationError(str(error), parameter="tools") from None
