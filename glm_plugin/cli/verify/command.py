@@ -39,7 +39,9 @@ def verify(
         typer.Option(help="Replay your own chat requests, one per line, instead.", metavar="FILE"),
     ] = None,
     api_key: Annotated[str | None, typer.Option(envvar="GLM_PLUGIN_API_KEY", help="Never printed.")] = None,
-    compare_api_key: Annotated[str | None, typer.Option(help="If the second server has another key.")] = None,
+    compare_api_key: Annotated[
+        str | None, typer.Option(envvar="GLM_PLUGIN_COMPARE_API_KEY", help="The second server's key.")
+    ] = None,
     model: Annotated[str | None, typer.Option(help="By default, the first that the server lists.")] = None,
     max_tokens: Annotated[int, typer.Option(min=1, help="For requests that set none.")] = 8192,
     min_rate: Annotated[
@@ -55,7 +57,7 @@ def verify(
     with reported_errors(as_json):
         probes = replayed_probes(requests) if requests else built_in_probes()
         clients = [Client(url, api_key, timeout)]
-        clients += [Client(compare, compare_api_key or api_key, timeout)] if compare else []
+        clients += [Client(compare, compare_api_key, timeout)] if compare else []
         models = [client.model_name(model) for client in clients]
     probes *= samples or (1 if requests else 10)
     servers = [
