@@ -17,6 +17,7 @@ Revision = Annotated[str | None, typer.Option(help="The branch, tag or commit of
 CANNOT_RUN = 2
 MAX_FILE_BYTES = 512 * 1024 * 1024
 _NEXT_VALUE = re.compile(r"\S")
+_TOOL_ITEMS = ("additional_tools", "tool_search_output")
 
 
 class CommandError(Exception):
@@ -52,3 +53,56 @@ def read_json_values(path: Path) -> list[Any]:
     if not values:
         raise CommandError(f"{path} is empty.")
     return values
+
+
+def read_tools(path: Path) -> list[Any]:
+    """The tool definitions in a file, as it spells them. `Toolset.from_definitions` reads and checks them.
+
+    The file holds tools, requests of any of the three APIs, MCP listings or captures.
+    """
+    tools: list[Any] = []
+    earlier: set[str] = set()
+    for value in read_json_values(path):
+        # Each request of a log repeats the tools of the one before.
+        found = [(repr(tool), tool) for tool in _tools_in(unwrapped(value), path)]
+        tools += [tool for spelling, tool in found if spelling not in earlier]
+        earlier.update(spelling for spelling, _ in found)
+    if not tools:
+        raise CommandError(f"{path} holds no tools.")
+    return tools
+
+
+def unwrapped(value: Any) -> Any:
+    """What a batch file's line, a JSON-RPC response or a data set's row carries. Anything else is itself."""
+    if not isinstance(value, dict) or "name" in value or "function" in value:
+        return value
+    for envelope in ("body", "params", "result", "tool"):
+        if isinstance(value.get(envelope), dict):
+            return value[envelope]
+    return value
+
+
+def tools_of_request(request: dict[str, Any]) -> list[Any]:
+    """Raises `ValueError` if they are not a list. A Responses request can also add tools in its input."""
+    items = request["input"] if isinstance(request.get("input"), list) else []
+    holders = [
+        request,
+        *(item for item in items if isinstance(item, dict) and item.get("type") in _TOOL_ITEMS),
+    ]
+    lists = [holder["tools"] for holder in holders if holder.get("tools") is not None]
+    for tools in lists:
+        if not isinstance(tools, list):
+            raise ValueError(f'"tools" must be a list, not {tools!r:.40}')
+    return [tool for tools in lists for tool in tools]
+
+
+def _tools_in(value: Any, path: Path) -> list[Any]:
+    # A namespace has `tools` too, but is itself one definition.
+    if not isinstance(value, dict) or value.get("type") == "namespace":
+        return [value]
+    if value.keys().isdisjoint(("tools", "messages", "input")):
+        return [value]
+    try:
+        return tools_of_request(value)
+    except ValueError as error:
+        raise CommandError(f"in {path}, {error}.") from None

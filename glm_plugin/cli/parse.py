@@ -2,12 +2,12 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from glm_plugin import api
-from glm_plugin.cli.common import CommandError, read_json_values, reported_errors
+from glm_plugin.cli.common import CommandError, read_tools, reported_errors
 from glm_plugin.wire import CALL, STOPS, Start
 
 _STOP_TOKEN = re.compile(rf"(?:{'|'.join(map(re.escape, STOPS))})\s*\Z")
@@ -28,9 +28,7 @@ def parse(
     Example: glm-plugin parse --tools tools.json < output.txt
     """
     with reported_errors(as_json):
-        definitions = (
-            [tool for value in read_json_values(tools) for tool in _tools_in(value)] if tools else []
-        )
+        definitions = read_tools(tools) if tools else []
         try:
             text = _STOP_TOKEN.sub("", sys.stdin.buffer.read().decode("utf-8-sig"))
         except UnicodeDecodeError as error:
@@ -53,10 +51,3 @@ def parse(
         "repairs": message.repairs,
     }
     typer.echo(json.dumps(result, ensure_ascii=False, indent=None if as_json else 2))
-
-
-def _tools_in(value: Any) -> list[Any]:
-    """A request or an MCP listing holds its tools under `tools`; a data set's row under `tool`."""
-    if isinstance(value, dict) and isinstance(value.get("tools"), list):
-        return list(value["tools"])
-    return [value.get("tool", value) if isinstance(value, dict) else value]

@@ -14,6 +14,7 @@ from glm_plugin.wire import MARKERS
 from tests.rig.model import stand_in_template
 from tests.samples import READ, TOOLS, call
 
+READ_SCHEMA = READ["function"]["parameters"]
 SAVED = {
     "clean": lambda text: text.encode(),
     "CRLF, mark and blank lines": lambda text: ("\ufeff\r\n" + text.replace("\n", "\r\n\r\n")).encode(),
@@ -56,8 +57,14 @@ def test_detect_names_a_missing_file(tmp_path):
         json.dumps({"messages": [], "tools": TOOLS}),
         "\n".join(map(json.dumps, TOOLS)),
         json.dumps(READ),
+        json.dumps(
+            {"input": [{"type": "additional_tools", "tools": [{"type": "function", **READ["function"]}]}]}
+        ),
+        json.dumps({"params": {"messages": [], "tools": [{"name": "read", "input_schema": READ_SCHEMA}]}}),
+        json.dumps({"jsonrpc": "2.0", "result": {"tools": [{"name": "read", "inputSchema": READ_SCHEMA}]}}),
+        "\n".join(json.dumps({"body": {"messages": [], "tools": tools}}) for tools in [None, *[TOOLS] * 600]),
     ],
-    ids=["list", "request", "lines", "one tool"],
+    ids=["list", "request", "lines", "one tool", "Responses", "Messages batch", "MCP", "log"],
 )
 def test_parse_reads_tools_however_they_were_saved(tmp_path, text, saved):
     (tmp_path / "tools").write_bytes(SAVED[saved](text))
@@ -85,6 +92,8 @@ def test_parse_reads_tools_however_they_were_saved(tmp_path, text, saved):
     [
         ("", "is empty"),
         ('[{"name": "a"},\n]', "line 2"),
+        ('{"messages": [], "tools": 5}', '"tools" must be a list'),
+        ('{"messages": []}', "holds no tools"),
         ("[1]", "must be an object with a name"),
         ('{"name": "a", "parameters": 1}', "tool 'a'"),
     ],
