@@ -3,16 +3,24 @@
 from collections.abc import Iterable
 from functools import cache
 
+from glm_plugin import __version__
 from glm_plugin.parsing.events import Repair
 from glm_plugin.parsing.reader import CallReader
+
+INFO_METRIC = "glm_plugin_info"
 
 
 class Metrics:
     def __init__(self) -> None:
         # The client picks its storage when it is imported, which must be after the host has set
         # PROMETHEUS_MULTIPROC_DIR. Then the host sums these over its processes.
-        from prometheus_client import Counter
+        from prometheus_client import Counter, Gauge
 
+        # An `Info` does not work across processes. With `livemax`, all of them give one sample of 1.
+        info = Gauge(
+            INFO_METRIC, "The active release of glm-plugin.", ["version"], multiprocess_mode="livemax"
+        )
+        info.labels(__version__).set(1)
         repairs = Counter("glm_plugin_repairs", "Departures from GLM's format that the parser met.", ["kind"])
         self._repairs = {kind: repairs.labels(kind.value) for kind in Repair}
         self._calls = Counter("glm_plugin_calls", "Tool calls returned.")
