@@ -214,7 +214,9 @@ class CallScanner:
         if ending is None:
             self._send(value.writer.flush())
             return False
-        if ending is Ending.CLOSER_MISSING_AT_END and not self._signature.is_satisfied_by(self._written):
+        if ending is Ending.CLOSER_MISSING_AT_END and (
+            self._cursor.cut or not self._signature.is_satisfied_by(self._written)
+        ):
             value.writer.write(self._cursor.take(len(self._cursor.text)))
             ending = Ending.NEVER
         if ending is Ending.NEVER:
@@ -252,7 +254,8 @@ class CallScanner:
         return self._enter(CallScanner._in_broken_call)
 
     def _end_without_closer(self) -> bool:
-        finished = self._signature.is_satisfied_by(self._written)
+        is_cut = self._cursor.cut and self._cursor.pos == len(self._cursor.text)
+        finished = not is_cut and self._signature.is_satisfied_by(self._written)
         if finished:
             self.repairs.append(Repair.MISSING_CALL_CLOSER)
         return self._end(finished)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from glm_plugin.wire import CALL_MARKERS, MARKERS, QUOTATION_OPENERS
+from glm_plugin.parsing.controls import ANY_CONTROL, CONTROLS
+from glm_plugin.wire import CALL_END, CALL_MARKERS, MARKERS, QUOTATION_OPENERS, STOPS, VALUE_END
 
 ANY_CALL_MARKER = re.compile("|".join(CALL_MARKERS))
 END = ""
@@ -12,7 +13,7 @@ TOO_FAR = "..."
 """Stands for a marker where none is near."""
 
 _LONGEST_MARKER = max(map(len, MARKERS))
-_LONGEST_SIGN = max(map(len, QUOTATION_OPENERS))
+_LONGEST_SIGN = max(map(len, (*QUOTATION_OPENERS, *CONTROLS)))
 _SPACE = re.compile(r"\s*")
 
 
@@ -23,6 +24,9 @@ def beginnings(signs: Iterable[str]) -> re.Pattern[str]:
 
 
 MARKER_BEGINNING = beginnings(MARKERS)
+_MARKER_OR_CONTROL_BEGINNING = beginnings((*MARKERS, *CONTROLS))
+_SPACE_AND_CONTROLS = re.compile(rf"(?:\s+|{ANY_CONTROL.pattern})*+")
+_CALL_CLOSERS = re.compile(rf"\s*(?:{VALUE_END}\s*)?{CALL_END}")
 
 
 class Cursor:
@@ -32,9 +36,25 @@ class Cursor:
     more than a fixed number of times. Consumed text is kept only while a reader may go back to it.
     """
 
-    __slots__ = ("_base", "_keepers", "_past", "final", "pos", "reread_until", "text")
+    __slots__ = (
+        "_base",
+        "_beginning",
+        "_drops_controls",
+        "_keepers",
+        "_past",
+        "_shown_until",
+        "cut",
+        "final",
+        "pos",
+        "reread_until",
+        "text",
+    )
 
-    def __init__(self) -> None:
+    def __init__(self, drops_controls: bool) -> None:
+        self._drops_controls = drops_controls
+        self._beginning = _MARKER_OR_CONTROL_BEGINNING if drops_controls else MARKER_BEGINNING
+        self._shown_until: int | None = None
+        self.cut = False
         self.text = ""
         self.pos = 0
         self.final = False
@@ -58,12 +78,26 @@ class Cursor:
 
     def take(self, stop: int) -> str:
         taken = self.text[self.pos : stop]
+        if self._shown_until is not None:
+            taken = taken[: max(0, self._shown_until - self.offset)]
         self.pos = stop
         return taken
 
+    def finish(self, cut: bool, stop_string: str) -> None:
+        """No more text will come. Closers that the host took for its stop string are read, but not shown."""
+        self.final, self.cut = True, cut
+        if self._drops_controls and self.text.endswith(STOPS):
+            self.text = self.text[: self.text.rindex("<")]
+        if closers := _CALL_CLOSERS.match(stop_string):
+            self._shown_until = self._base + len(self.text)
+            self.text += closers.group()
+
+    def as_prose(self, text: str) -> str:
+        return ANY_CONTROL.sub("", text) if self._drops_controls else text
+
     def take_space(self) -> str:
-        space = _SPACE.match(self.text, self.pos)
-        return self.take(space.end()) if space else ""
+        space = (_SPACE_AND_CONTROLS if self._drops_controls else _SPACE).match(self.text, self.pos)
+        return self.as_prose(self.take(space.end())) if space else ""
 
     def skip(self, marker: str) -> bool:
         if not self.text.startswith(marker, self.pos):
@@ -71,9 +105,10 @@ class Cursor:
         self.pos += len(marker)
         return True
 
-    def certain_end(self, beginning: re.Pattern[str] = MARKER_BEGINNING) -> int:
+    def certain_end(self, beginning: re.Pattern[str] | None = None) -> int:
         """Where the text stops that cannot be part of a marker still on its way."""
         end = len(self.text)
+        beginning = beginning or self._beginning
         partial = None if self.final else beginning.search(self.text, max(self.pos, end - _LONGEST_SIGN))
         return partial.start() if partial else end
 

@@ -49,7 +49,7 @@ def read_head(cursor: Cursor, tools: Toolset) -> Head | NoCall | None:
     if found is None:
         return None
     word, marker = found
-    name = None if marker == TOO_FAR else _name_in(word, marker, tools)
+    name = None if marker == TOO_FAR or (marker == END and cursor.cut) else _name_in(word, marker, tools)
     if name is None:
         return NoCall.UNREADABLE
     return Head(name, start + word.index(name) + len(name) - cursor.pos, start != first)

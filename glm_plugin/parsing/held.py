@@ -47,7 +47,7 @@ class HeldCalls:
             if cursor.is_undecided():
                 return None
             if cursor.pos == len(cursor.text):
-                return self._decide(ends_turn=True)
+                return self._decide(ends_turn=not cursor.cut)
             if self._reasoning_end is not None:
                 return self._decide(ends_turn=False)
             if self._closer == THINK_END and cursor.skip(THINK_END):

@@ -37,24 +37,34 @@ class Parser:
 
     @classmethod
     def create(
-        cls, tools: Toolset, start: Start, parallel: bool = True, calls_come_first: bool = False
+        cls,
+        tools: Toolset,
+        start: Start,
+        parallel: bool = True,
+        calls_come_first: bool = False,
+        drops_controls: bool = False,
     ) -> "Parser":
-        return cls(ReasoningSplitter(start, tools), CallReader(tools, parallel, calls_come_first))
+        return cls(
+            ReasoningSplitter(start, tools, drops_controls=drops_controls),
+            CallReader(tools, parallel, calls_come_first, drops_controls),
+        )
 
     @property
     def repairs(self) -> list[Repair]:
         return self.splitter.repairs + self.reader.repairs
 
-    def feed(self, text: str, final: bool = False) -> Sequence[Event]:
+    def feed(
+        self, text: str, final: bool = False, cut: bool = False, stop_string: str = ""
+    ) -> Sequence[Event]:
         """The events that `text` makes certain. The last feed, which may be empty, must be `final`."""
         if self.splitter.is_done:
-            return self.reader.feed(text, final)
-        reasoning, answer = self.splitter.feed(text, final)
-        events = self.reader.feed(answer, final) if answer else ()
+            return self.reader.feed(text, final, cut, stop_string)
+        reasoning, answer = self.splitter.feed(text, final, cut, stop_string)
+        events = self.reader.feed(answer, final, cut, stop_string) if answer or final else ()
         return (Reasoning(reasoning), *events) if reasoning else events
 
-    def parse(self, text: str) -> Message:
-        return assemble(self.feed(text, final=True), self.repairs)
+    def parse(self, text: str, cut: bool = False, stop_string: str = "") -> Message:
+        return assemble(self.feed(text, True, cut, stop_string), self.repairs)
 
 
 def assemble(events: Iterable[Event], repairs: list[Repair]) -> Message:

@@ -21,6 +21,7 @@ class CallReader:
         "_call",
         "_calls_come_first",
         "_cursor",
+        "_drops_controls",
         "_events",
         "_examples_until",
         "_held",
@@ -38,7 +39,13 @@ class CallReader:
         "unknown",
     )
 
-    def __init__(self, tools: Toolset, parallel: bool = True, calls_come_first: bool = False) -> None:
+    def __init__(
+        self,
+        tools: Toolset,
+        parallel: bool = True,
+        calls_come_first: bool = False,
+        drops_controls: bool = False,
+    ) -> None:
         """With `calls_come_first`, an answer that starts with text holds no calls."""
         self.calls = 0
         self.unknown = 0
@@ -48,7 +55,8 @@ class CallReader:
         self._parallel = parallel
         self._calls_come_first = calls_come_first
         self._takes_calls = bool(tools.names)
-        self._cursor = Cursor()
+        self._cursor = Cursor(drops_controls)
+        self._drops_controls = drops_controls
         self._quotes = CodeQuotes()
         self._events: list[Event] = []
         self._call: CallScanner | None = None
@@ -61,18 +69,21 @@ class CallReader:
         self._is_flowing = False
         self._awaited = ""
 
-    def feed(self, text: str, final: bool = False) -> Sequence[Event]:
-        if self._is_flowing and "<" not in text:
+    def feed(
+        self, text: str, final: bool = False, cut: bool = False, stop_string: str = ""
+    ) -> Sequence[Event]:
+        if self._is_flowing and "<" not in text and "[" not in text:
             self._quotes.add(text)
             return (Content(text),) if text else ()
-        if not self._takes_calls:
+        if not self._takes_calls and not self._drops_controls:
             return (Content(text),) if text else ()
         cursor = self._cursor
         cursor.text = unread = cursor.text + text
         if self._awaited not in unread and len(unread) < _PIECE_LENGTH and not final:
             return ()
 
-        cursor.final = final
+        if final:
+            cursor.finish(cut, stop_string)
         self._events = []
         while self._step():
             pass
@@ -105,7 +116,7 @@ class CallReader:
             self._say(text)
         if self._calls_come_first and not self.calls and self._space is None:
             self._takes_calls = False
-            self._say(cursor.take(len(cursor.text)))
+            self._say(cursor.take(cursor.certain_end() if self._drops_controls else len(cursor.text)))
             return False
         return opener >= 0
 
@@ -168,6 +179,7 @@ class CallReader:
         return True
 
     def _say(self, text: str, is_markdown: bool = True) -> None:
+        text = self._cursor.as_prose(text)
         if self._space is not None:
             text = "".join(self._space) + text
             self._space = None

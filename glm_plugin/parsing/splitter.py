@@ -32,7 +32,9 @@ class ReasoningSplitter:
         "repairs",
     )
 
-    def __init__(self, start: Start, tools: Toolset, keeps_tags: bool = False) -> None:
+    def __init__(
+        self, start: Start, tools: Toolset, keeps_tags: bool = False, drops_controls: bool = False
+    ) -> None:
         """With `keeps_tags`, the two results together are exactly the text that was fed."""
         self.is_done = start is Start.CONTINUATION
         """From now on, all text is answer."""
@@ -42,7 +44,7 @@ class ReasoningSplitter:
         self._start = start
         self._tools = tools
         self._keeps_tags = keeps_tags
-        self._cursor = Cursor()
+        self._cursor = Cursor(drops_controls)
         self._state: Callable[[ReasoningSplitter], bool] = (
             ReasoningSplitter._at_start if start.may_reason else ReasoningSplitter._after_closer
         )
@@ -57,21 +59,25 @@ class ReasoningSplitter:
         """Whether the next opener after `openers` is, so far, where the reasoning ends."""
         return self._held is not None
 
-    def feed(self, text: str, final: bool = False) -> tuple[str, str]:
+    def feed(
+        self, text: str, final: bool = False, cut: bool = False, stop_string: str = ""
+    ) -> tuple[str, str]:
         """Return the reasoning and the answer that are certain now."""
-        if self._is_flowing and "<" not in text:
+        if self._is_flowing and "<" not in text and "[" not in text:
             return text, ""
         if self.is_done:
             return "", text
         cursor = self._cursor
         cursor.text += text
-        cursor.final = final
+        if final:
+            # A draft stays reasoning after any cut, so a stop string has nothing to finish here.
+            cursor.finish(cut, stop_string="")
         while self._state(self):
             pass
         if not self.is_done:
             cursor.forget_consumed()
         self._is_flowing = self._state is ReasoningSplitter._in_reasoning and not cursor.text
-        reasoning, answer = "".join(self._reasoning), self._answer
+        reasoning, answer = cursor.as_prose("".join(self._reasoning)), self._answer
         self._reasoning.clear()
         self._answer = ""
         return reasoning, answer
