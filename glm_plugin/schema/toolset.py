@@ -1,14 +1,23 @@
 """The tools of one request."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from glm_plugin.schema.definitions import (
+    ToolDefinition,
+    fields_of,
+    function_tools,
+    is_namespace,
+    schema_key,
+    with_fields,
+)
 from glm_plugin.schema.limits import MAX_NAME_LENGTH, MAX_TOOLS, MAX_TOOLSET_BYTES, SchemaError
 from glm_plugin.schema.signature import UNDECLARED, Parameters, Signature, read_parameters
 from glm_plugin.wire import CALL_MARKERS
 
-ToolDefinition = Mapping[str, Any]
+__all__ = ["Tool", "ToolDefinition", "Toolset", "reorder_tools"]
+
 Tool = tuple[str, object, bool]
 """Name, parameters and whether it is strict."""
 
@@ -22,9 +31,9 @@ class Toolset:
         self._signatures: dict[str, Signature] = {}
 
     @classmethod
-    def from_definitions(cls, definitions: Iterable[ToolDefinition]) -> "Toolset":
+    def from_definitions(cls, definitions: Iterable[ToolDefinition] | None) -> "Toolset":
         """Tools as Chat Completions, Responses, Messages or MCP write them."""
-        return cls(map(_read_definition, definitions))
+        return cls(map(_read_definition, function_tools(definitions)))
 
     @cached_property
     def checked(self) -> list[tuple[str, Parameters]]:
@@ -72,34 +81,27 @@ class Toolset:
         return signature
 
 
-def reorder_tools(definitions: Iterable[ToolDefinition]) -> list[dict[str, Any]]:
+def reorder_tools(definitions: Iterable[ToolDefinition] | None) -> list[dict[str, Any]]:
     """The tools with required properties first. The schemas in the result must not be edited."""
-    definitions = list(definitions)
-    reordered = []
-    for definition, (_, parameters) in zip(
-        definitions, Toolset.from_definitions(definitions).checked, strict=True
-    ):
-        function = dict(_function_of(definition))
-        if parameters.ordered:
-            function[_schema_key(function)] = parameters.ordered
-        reordered.append({**definition, "function": function} if "function" in definition else function)
-    return reordered
+    definitions = list(definitions or ())
+    _ = Toolset.from_definitions(definitions).checked
+    return [_reordered(definition) for definition in definitions]
 
 
-def _read_definition(definition: ToolDefinition) -> Tool:
-    function = _function_of(definition)
-    return function["name"], function.get(_schema_key(function)), function.get("strict") is True
+def _reordered(definition: ToolDefinition) -> dict[str, Any]:
+    if is_namespace(definition):
+        return {**definition, "tools": [_reordered(member) for member in definition["tools"]]}
+    fields = fields_of(definition)
+    key = schema_key(fields)
+    if not fields.get(key):
+        return dict(definition)
+    ordered = read_parameters(fields[key], fields.get("strict") is True).ordered
+    return with_fields(definition, {**fields, key: ordered})
 
 
-def _function_of(definition: object) -> ToolDefinition:
-    function = definition.get("function", definition) if isinstance(definition, Mapping) else None
-    if not isinstance(function, Mapping) or not isinstance(function.get("name"), str):
-        raise SchemaError(f"a tool must be an object with a name, not {definition!r:.80}.")
-    return function
-
-
-def _schema_key(function: ToolDefinition) -> str:
-    return next((key for key in ("input_schema", "inputSchema") if key in function), "parameters")
+def _read_definition(function: ToolDefinition) -> Tool:
+    fields = fields_of(function)
+    return fields["name"], fields.get(schema_key(fields)), fields.get("strict") is True
 
 
 def _check_name(name: str) -> None:
