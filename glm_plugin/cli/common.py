@@ -35,6 +35,11 @@ def reported_errors(as_json: bool) -> Iterator[None]:
         raise typer.Exit(CANNOT_RUN) from None
 
 
+def printable(text: str) -> str:
+    """One line of someone else's text, with control characters escaped, so that a terminal only shows it."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
 def read_json_values(path: Path) -> list[Any]:
     """The values in a JSON or JSON Lines file. A list stands for its items."""
     values: list[Any] = []

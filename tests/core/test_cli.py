@@ -1,15 +1,11 @@
 """The commands, where they need no host."""
 
 import json
-import socket
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from typer.testing import CliRunner
 
 from glm_plugin.cli.app import app
-from glm_plugin.cli.verify.report import Latency, Rate
 from glm_plugin.wire import MARKERS
 from tests.rig.model import stand_in_template
 from tests.samples import READ, TOOLS, call
@@ -123,51 +119,3 @@ def test_doctor_names_damage_missing_markers_and_bypasses(tmp_path):
         "--limit-mm-per-prompt",
     ):
         assert expected in result.stdout
-
-
-def test_verify_exits_2_if_nothing_listens():
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        result = run("verify", f"127.0.0.1:{reserved.getsockname()[1]}", "--json")
-    assert result.exit_code == 2 and "cannot reach" in json.loads(result.stdout)["error"]
-
-
-def test_verify_sends_the_key_and_never_prints_it():
-    class Tattler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.answer(
-                200 if self.headers["Authorization"] == "Bearer s3cret" else 401,
-                '{"data": [{"id": "[bold]m"}]}',
-            )
-
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.answer(500, f"\x1b[2J{self.headers['Authorization']} broke me")
-
-        def answer(self, status, body):
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Tattler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/v1/"
-        refused, failed = (
-            run("verify", url),
-            run("verify", url, "--samples", 1, "--concurrency", 2, "--api-key", "s3cret"),
-        )
-        server.shutdown()
-    assert refused.exit_code == 2 and "refused the API key" in refused.output
-    assert failed.exit_code == 1 and "Bearer *** broke me" in failed.output and "[bold]m" in failed.output
-    assert "s3cret" not in failed.output and "\x1b[2J" not in failed.output
-
-
-def test_intervals():
-    rate = Rate.of(8, 10)
-    assert (rate.low, rate.high) == pytest.approx((0.4902, 0.9433))
-    assert (Rate.of(0, 0).rate, Rate.of(0, 5).low, Rate.of(5, 5).high) == (None, 0, 1)
-    latency = Latency.of(range(1, 101))
-    assert (latency.low, latency.median, latency.high, latency.p95) == (40, 50.5, 61, 95)

@@ -4,13 +4,13 @@ import json
 import os
 import subprocess
 import sys
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from glm_plugin.cli.verify.probes import MARKED_FILE
+from glm_plugin import __version__
+from glm_plugin.cli.verify.probes import REFERENCE
+from tests.core.scripted_server import RIGHT, Raw, ScriptedServer, kind_of
+from tests.hosts.clients import APIS, anthropic_tools
 from tests.rig.model import model_folder, template
 from tests.rig.serve import HOST, NO_PLUGINS, Server, stock_flags
 from tests.samples import READ, call
@@ -44,63 +44,51 @@ def test_doctor_names_each_bypass():
     assert [detail.split()[0] for detail in failures] == [f"{HOST.upper()}_PLUGINS", rust, "outlines"]
 
 
-def answer_to(request):
-    """What a model that follows the prompt would write."""
-    question, name = request["messages"][0]["content"], request["tools"][0]["function"]["name"]
-    if "17 times" in question:
-        return "51."
-    if name == "get_weather":
-        return call(name, {"city": "Oslo"}) + call(name, {"city": "Lima"})
-    arguments = {
-        "collect_preferences": {"items": [{"prompt": "Where?", "tag": "place"}]},
-        "write_file": {"path": "tags.py", "content": MARKED_FILE},
-    }
-    return call(name, arguments.get(name))
+def scripting(server, marks=None):
+    """A front for `server` that scripts a model that follows the prompt, since `verify` sends no marks."""
+
+    def relay(received):
+        request = received.body
+        if request:
+            kind = kind_of(request)
+            thought = "No <tool_call> is needed." if kind == "plain answer" else "Hm."
+            answer = RIGHT[kind].content + "".join(call(*parts) for parts in RIGHT[kind].calls)
+            mark = server.script(f"{thought}</think>{answer}")
+            (request.get("messages") or request["input"])[0]["content"] += mark
+            if marks is not None:
+                marks[received.api, kind] = mark
+        response = server.http.request("POST" if request else "GET", received.path, json=request)
+        return Raw(response.status_code, response.text)
+
+    return ScriptedServer(relay)
 
 
-@contextmanager
-def scripting(server, write):
-    """A front for `server` that scripts the model by the request, since `verify` sends no marks."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.relay(server.http.get(self.path))
-
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            request["messages"][0]["content"] += server.script(**write(request))
-            self.relay(server.http.post(self.path, json=request))
-
-        def relay(self, response):
-            self.send_response(response.status_code)
-            self.end_headers()
-            self.wfile.write(response.content)
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as front:
-        threading.Thread(target=front.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{front.server_port}"
-        front.shutdown()
+def test_verify_passes_the_plugin_on_every_api(server):
+    marks = {}
+    with scripting(server, marks) as front:
+        result = run("verify", front.url, "--samples", 1, "--json")
+    (report,) = json.loads(result.stdout)["servers"]
+    assert {name: check["faults"] for name, check in report["checks"].items() if not check["ok"]} == {}
+    assert (result.returncode, report["model"], report["plugin"], len(report["checks"])) == (
+        0,
+        "glm",
+        __version__,
+        48,
+    )
+    for api in APIS:
+        prompt = server.seen(marks[api, "second turn"])["prompt"]
+        assert "so I will look up the booking.</think>" in prompt and REFERENCE in prompt, api
 
 
 def test_verify_tells_stock_from_plugin(server):
-    def write(request):
-        return {
-            "text": ("No <tool_call> is needed." if "17 times" in str(request) else "Hm.")
-            + "</think>"
-            + answer_to(request)
-        }
-
     stock = Server(model_folder(template("4.7")), stock_flags(), env=NO_PLUGINS)
-    with stock, scripting(server, write) as plugin_url, scripting(stock, write) as stock_url:
-        assert run("verify", plugin_url, "--samples", 2).returncode == 0
-        result = run("verify", plugin_url, "--compare", stock_url, "--samples", 2, "--json")
+    with stock, scripting(server) as plugin_front, scripting(stock) as stock_front:
+        result = run("verify", plugin_front.url, "--compare", stock_front.url, "--samples", 1, "--json")
     plugin_report, stock_report = json.loads(result.stdout)["servers"]
-    assert result.returncode == 1 and plugin_report["ok"] and plugin_report["model"] == "glm"
-    assert stock_report["checks"]["call, streamed"]["ok"]
-    assert not stock_report["checks"]["markers in a file, whole"]["ok"]
+    assert result.returncode == 1 and plugin_report["ok"] and stock_report["plugin"] is None
+    for api in ("", "responses: ", "messages: "):
+        assert stock_report["checks"][f"{api}call, streamed"]["ok"]
+        assert not stock_report["checks"][f"{api}markers in a file, whole"]["ok"]
     assert not stock_report["checks"]["plain answer, streamed"]["ok"]
 
 
@@ -108,20 +96,26 @@ def test_verify_tells_stock_from_plugin(server):
     ("script", "rate", "count"),
     [
         ({"text": "Hm.</think>" + call("read", {"limit": 1})}, "schema_valid_calls", 0),
-        ({"text": "Hm.</think>Hm again.</think>Ok"}, "leaks", 2),
-        ({"text": "Hm, hm", "finish": "length"}, "runs_to_max_tokens", 2),
+        ({"text": "Hm.</think>Hm again.</think>Ok"}, "leaks", 6),
+        ({"text": "Hm, hm", "finish": "length"}, "runs_to_max_tokens", 6),
         ({"text": "Hm.</think>No."}, "calls_returned", 0),
     ],
 )
 def test_verify_replays_requests_and_reports_each_kind_of_fault(server, tmp_path, script, rate, count):
-    request = {
-        "messages": [{"role": "user", "content": server.script(**script)}],
-        "tools": [READ],
-        "tool_choice": "required",
-    }
-    lines = [json.dumps(request), "", json.dumps({"body": {**request, "stream": True}}), ""]
+    messages = [{"role": "user", "content": server.script(**script)}]
+    requests = [
+        {"messages": messages, "tools": [READ], "tool_choice": "required"},
+        {"input": messages, "tools": [{"type": "function", **READ["function"]}], "tool_choice": "required"},
+        {"messages": messages, "tools": anthropic_tools([READ]), "tool_choice": {"type": "any"}},
+    ]
+    lines = [
+        json.dumps(line) for request in requests for line in (request, {"body": {**request, "stream": True}})
+    ]
     (tmp_path / "requests.jsonl").write_bytes(("\ufeff" + "\r\n".join(lines)).encode())
     result = run("verify", server.url, "--requests", tmp_path / "requests.jsonl", "--json")
-    assert (
-        result.returncode == 1 and json.loads(result.stdout)["servers"][0]["overall"][rate]["count"] == count
-    )
+    overall = json.loads(result.stdout)["servers"][0]["overall"]
+    assert (result.returncode, overall[rate]["count"], overall["failed_requests"]["count"]) == (
+        1,
+        count,
+        0,
+    ), overall

@@ -1,103 +1,157 @@
-"""Talking to an OpenAI-compatible server."""
+"""One server: what it has, and its replies."""
 
 import json
 import time
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import Any
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 from glm_plugin.cli.common import CommandError
+from glm_plugin.cli.verify.address import Address, printable_url
+from glm_plugin.cli.verify.apis import APIS
+from glm_plugin.cli.verify.apis.base import Api, ApiName, Conversation, Reply, Request
+from glm_plugin.cli.verify.connection import Answer, Connection
+from glm_plugin.hosts.metrics import INFO_METRIC
 
-
-@dataclass
-class Reply:
-    reasoning: str = ""
-    content: str = ""
-    calls: dict[int, dict[str, str]] = field(default_factory=dict)
-    finish_reason: str | None = None
-    seconds: float = 0.0
-    error: str | None = None
-
-    def add(self, body: Any) -> None:
-        """Take in a whole response or one chunk of a stream."""
-        if body.get("error") or "choices" not in body:
-            raise ValueError(f"the server reported {body.get('error', body)}")
-        for choice in body["choices"]:
-            if choice.get("index", 0) == 0:
-                self._add_choice(
-                    choice.get("message") or choice.get("delta") or {}, is_delta="delta" in choice
-                )
-                self.finish_reason = choice.get("finish_reason") or self.finish_reason
-
-    def _add_choice(self, part: Any, is_delta: bool) -> None:
-        self.reasoning += part.get("reasoning") or part.get("reasoning_content") or ""
-        self.content += part.get("content") or ""
-        for position, piece in enumerate(part.get("tool_calls") or ()):
-            index = piece.get("index", position) if is_delta else position
-            call = self.calls.setdefault(index, {"name": "", "arguments": ""})
-            for key in call:
-                call[key] += (piece.get("function") or {}).get(key) or ""
+_REFUSED = (401, 403)
+_NO_SUCH_ROUTE = (404, 405, 501)
+# What reading JSON of the wrong shape, or too deeply nested, can raise.
+_MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
+_GREETING = Conversation("Hello.", {"name": "wave", "description": "Wave.", "parameters": {"type": "object"}})
 
 
 class Client:
-    def __init__(self, url: str, api_key: str | None, timeout: float) -> None:
-        self._api_key = (api_key or "").strip()
-        if not (self._api_key.isascii() and self._api_key.isprintable()):
-            raise CommandError("the API key holds characters that an HTTP header cannot carry.")
+    def __init__(self, address: Address, connection: Connection, model: str | None, key_option: str) -> None:
+        """Finds the API's path and the model's name. Raises `CommandError` if the server will not say."""
+        self.address = address
+        self.connection = connection
         try:
-            address = httpx.URL(url if "://" in url else f"http://{url}")
-        except httpx.InvalidURL as error:
-            raise CommandError(f"the server's address is not a URL: {error}") from None
-        path = address.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
-        self.url = str(address.copy_with(path=path, userinfo=b"", query=None))
-        self._http = httpx.Client(
-            base_url=address.copy_with(path=path, query=None),
-            params=address.params,
-            headers={"Authorization": f"Bearer {self._api_key}"} if self._api_key else {},
-            timeout=timeout,
-            limits=httpx.Limits(max_connections=None),
+            self._base, self.model = self._find(model, key_option)
+        except (
+            httpx.HTTPError,
+            UnicodeError,
+        ) as error:  # The second is for a host name that DNS cannot spell.
+            url, cause = address.name_of(address.possible_bases[0]), str(error) or type(error).__name__
+            raise CommandError(f"cannot reach {url}: {address.scrubbed(cause)}") from None
+        self.url = address.name_of(self._base)
+
+    def plugin_version(self) -> str | None:
+        root = self._base.removesuffix("/v1")
+        try:
+            answer = self.connection.send(f"{root}/metrics")
+            if httpx.codes.is_redirect(answer.status):  # As sglang's is, to the same path with a slash.
+                answer = self.connection.send(f"{root}/metrics/")
+            lines = [
+                line for line in answer.body.splitlines() if line.startswith(f"{INFO_METRIC}{{".encode())
+            ]
+            families = text_string_to_metric_families(b"\n".join(lines).decode())
+            versions = {sample.labels["version"] for family in families for sample in family.samples}
+        except (httpx.HTTPError, *_MALFORMED):
+            return None
+        return ", ".join(sorted(versions)) or None
+
+    def why_lacks(self, api: Api) -> str | None:
+        """The server's answer, if it shows that there is no such API here, or none for this key."""
+        try:
+            status = self._greet(self._base, api, self.model)
+        except httpx.HTTPError:
+            return None  # The checks will report it.
+        is_absent = status in _REFUSED + _NO_SUCH_ROUTE or httpx.codes.is_redirect(status)
+        return f"HTTP {status}" if is_absent else None
+
+    def complete(self, api: Api, request: Request) -> tuple[Reply, float]:
+        """The reply, and the seconds that it took, without any wait for the rate limit."""
+        started, seconds = time.perf_counter(), None
+        try:
+            answer = self._post(self._base, api, {**request, "model": self.model})
+            seconds = answer.seconds
+            reply = _read(api, answer, bool(request.get("stream")))
+        except httpx.HTTPError as error:
+            reply = Reply(error=str(error) or type(error).__name__)
+        except _MALFORMED as error:
+            reply = Reply(error=f"the reply is malformed ({type(error).__name__}: {error})")
+        return reply, seconds or time.perf_counter() - started
+
+    def _find(self, wanted: str | None, key_option: str) -> tuple[str, str]:
+        answers = {}
+        for base in self.address.possible_bases:
+            answers[base] = self.connection.send(f"{base}/models")
+            if listed := _first_model(answers[base]):
+                return base, wanted or listed
+        for base, answer in answers.items():
+            url = self.address.name_of(base)
+            if answer.status in _REFUSED:
+                raise CommandError(f"{url} refused the API key (HTTP {answer.status}). Pass {key_option}.")
+        if wanted:
+            for base in answers:
+                status = self._greet(base, APIS[ApiName.CHAT], wanted)
+                if status not in _NO_SUCH_ROUTE and not httpx.codes.is_redirect(status):
+                    return base, wanted
+        if httpx.codes.is_redirect(answer.status):
+            target = self.address.scrubbed(self._target_of(answer))
+            raise CommandError(
+                f"{url}/models redirects to {target!r}. If you trust that server, give its URL."
+            )
+        if wanted:
+            return base, wanted
+        raise CommandError(
+            f"{url}/models lists no model (HTTP {answer.status}). Check the URL, or pass --model."
         )
 
-    def model_name(self, wanted: str | None) -> str:
-        """Also shows that the server can be reached."""
+    def _target_of(self, redirect: Answer) -> str:
         try:
-            response = self._http.get("models")
-        except httpx.HTTPError as error:
-            raise CommandError(
-                self._scrubbed(f"cannot reach {self.url}: {error or type(error).__name__}")
-            ) from None
-        if response.status_code in (401, 403):
-            raise CommandError(
-                f"{self.url} refused the API key (HTTP {response.status_code}). Pass --api-key."
-            )
-        try:
-            return wanted or str(response.raise_for_status().json()["data"][0]["id"])
-        except (httpx.HTTPError, ValueError, LookupError, TypeError):
-            raise CommandError(
-                f"{self.url}/models lists no model (HTTP {response.status_code}). "
-                "Check the URL, or pass --model."
-            ) from None
+            return printable_url(httpx.URL(redirect.headers.get("Location", "")))
+        except httpx.InvalidURL:
+            return "an invalid URL"
 
-    def complete(self, request: dict[str, Any]) -> Reply:
-        reply, started = Reply(), time.perf_counter()
-        try:
-            response = self._http.post("chat/completions", json=request)
-            if not response.is_success:
-                raise ValueError(f"HTTP {response.status_code}: {response.text}")
-            body = response.content
-            # Split as bytes: text would also break at the line separators that Unicode allows in JSON.
-            events = [line[5:] for line in body.splitlines() if line.startswith(b"data:")]
-            for event in events if request.get("stream") else [body]:
-                if event.strip() != b"[DONE]":
-                    reply.add(json.loads(event))
-            if reply.finish_reason is None:
-                raise ValueError("the response ended without a finish reason")
-        except (httpx.HTTPError, ValueError, TypeError, AttributeError) as error:
-            reply.error = self._scrubbed(str(error) or type(error).__name__)[:200]
-        reply.seconds = time.perf_counter() - started
-        return reply
+    def _greet(self, base: str, api: Api, model: str) -> int:
+        return self._post(
+            base, api, {**api.request(_GREETING), "model": model, api.limit_fields[0]: 16}
+        ).status
 
-    def _scrubbed(self, text: str) -> str:
-        """Some servers quote a key that they refuse."""
-        return text.replace(self._api_key, "***") if self._api_key else text
+    def _post(self, base: str, api: Api, request: Request) -> Answer:
+        # Escaped to ASCII, because a lone surrogate has no UTF-8 form.
+        body = json.dumps(request).encode()
+        return self.connection.send(f"{base}/{api.path}", body, api.headers(self.address.api_key))
+
+
+class _ReportedError(Exception):
+    """An error that the server sent with a status of success."""
+
+
+def _first_model(answer: Answer) -> str | None:
+    try:
+        return str(json.loads(answer.body)["data"][0]["id"]) if answer.status == httpx.codes.OK else None
+    except _MALFORMED:
+        return None
+
+
+def _read(api: Api, answer: Answer, is_stream: bool) -> Reply:
+    if not httpx.codes.is_success(answer.status):
+        return Reply(error=f"HTTP {answer.status}: {answer.body.decode(errors='replace')}")
+    try:
+        reply = api.read_stream(_events(answer.body)) if is_stream else api.read(_json(answer.body))
+    except _ReportedError as error:
+        return Reply(error=f"the server reported {error}")
+    if reply.finish_reason is None:
+        reply.error = "the response ended without a finish reason"
+    return reply
+
+
+def _events(stream: bytes) -> Iterator[Any]:
+    # Split as bytes: text would also break at the line separators that Unicode allows in JSON.
+    for line in stream.splitlines():
+        if line.startswith(b"data:") and (data := line.removeprefix(b"data:").strip()) not in (
+            b"",
+            b"[DONE]",
+        ):
+            yield _json(data)
+
+
+def _json(data: bytes) -> Any:
+    value = json.loads(data)
+    if value.get("error") or "error" in (value.get("type"), value.get("object")):
+        raise _ReportedError(value.get("error") or value)
+    return value

@@ -2,82 +2,134 @@
 
 import json
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from jsonschema import Draft202012Validator, validators
-from jsonschema.exceptions import best_match
-from referencing import Registry
-
-from glm_plugin.cli.verify.client import Reply
+from glm_plugin.cli.common import tools_of_request
+from glm_plugin.cli.validation import faults_in_arguments
+from glm_plugin.cli.verify.apis.base import Call, Reply
 from glm_plugin.cli.verify.probes import Probe
 from glm_plugin.wire import CALL, MARKERS
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+_SHOWN_TEXT, _SHOWN_FAULT, _SHOWN_CALLS = 1000, 220, 8
+
+
+class FailedReply(Reply):
+    request: int | None
+    """A replayed request's place in its file, from 1."""
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`faults` says what a person needs to know; the other fields feed the rates."""
+    """`faults` and `failed_reply` are for a person; the other fields feed the rates."""
 
     faults: list[str]
+    failed_reply: FailedReply | None
     seconds: float
     may_call: bool
-    failed_request: bool = False
-    calls: int = 0
-    valid_calls: int = 0
-    leaked: bool = False
-    ran_to_max_tokens: bool = False
+    failed_request: bool
+    calls: int
+    valid_calls: int
+    leaked: bool
+    ran_to_max_tokens: bool
 
 
-def judge(probe: Probe, reply: Reply) -> Verdict:
+def judge(probe: Probe, reply: Reply, seconds: float, scrubbed: Callable[[str], str]) -> Verdict:
+    invalid = [fault for call in reply.calls if (fault := _fault_in(call, probe))]
+    leaks = _leaks(probe, reply)
+    was_cut = reply.finish_reason in probe.api.cut_reasons
     if reply.error:
-        return Verdict([f"request failed: {reply.error}"], reply.seconds, probe.may_call, failed_request=True)
-    calls = list(reply.calls.values())
-    invalid = [fault for call in calls if (fault := _fault_in(call, probe))]
-    prose = _CODE.sub("", reply.content)
-    leaks = [f"{marker} leaked into the content" for marker in MARKERS if marker in prose][:1]
-    if not calls and probe.min_calls and CALL in reply.reasoning:
-        leaks.append("a call stayed in the reasoning")
-    was_cut = reply.finish_reason == "length"
-    faults = invalid + leaks + ["ran to max_tokens"] * was_cut
-    if len(calls) < probe.min_calls:
-        faults.append(f"{len(calls)} calls returned, {probe.min_calls} expected")
-    elif not calls and not reply.content.strip() and not was_cut:
-        faults.append("neither a call nor an answer returned")
+        faults = [f"request failed: {reply.error}"]
+    else:
+        faults = invalid + leaks + _shortfall(probe, reply, was_cut)
+        if was_cut:
+            faults.append("ran to max_tokens")
     return Verdict(
-        faults,
-        reply.seconds,
-        probe.may_call,
-        False,
-        len(calls),
-        len(calls) - len(invalid),
-        bool(leaks),
-        was_cut,
+        faults=[excerpt(scrubbed(fault), _SHOWN_FAULT) for fault in faults],
+        failed_reply=_for_showing(probe, reply, scrubbed) if faults else None,
+        seconds=seconds,
+        may_call=probe.expected.may_call,
+        failed_request=bool(reply.error),
+        calls=len(reply.calls),
+        valid_calls=len(reply.calls) - len(invalid),
+        leaked=bool(leaks),
+        ran_to_max_tokens=was_cut,
     )
 
 
-def _fault_in(call: dict[str, str], probe: Probe) -> str | None:
-    functions = [tool.get("function") for tool in probe.request.get("tools") or () if isinstance(tool, dict)]
-    function = next((f for f in functions if isinstance(f, dict) and f.get("name") == call["name"]), None)
-    if function is None:
-        return f"call of an undeclared tool {call['name'][:60]!r}"
-    try:
-        arguments = json.loads(call["arguments"])
-    except (ValueError, RecursionError):
-        return "arguments are not valid JSON"
-    if fault := _schema_fault(function.get("parameters") or {"type": "object"}, arguments):
-        return fault
-    if probe.exact_argument and arguments[probe.exact_argument[0]].strip() != probe.exact_argument[1]:
-        return f"{probe.exact_argument[0]!r} is not the text that was asked for"
+def excerpt(text: str, length: int = _SHOWN_TEXT) -> str:
+    """A server's text, fit for the report: its start and its end, with lone surrogates escaped."""
+    if len(text) > length:
+        text = f"{text[: length * 3 // 4]} [...] {text[-length // 4 :]}"
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _leaks(probe: Probe, reply: Reply) -> list[str]:
+    prose = _CODE.sub("", reply.content)
+    leaks = [f"{marker} leaked into the content" for marker in MARKERS if marker in prose][:1]
+    if not reply.calls and probe.expected.min_calls and CALL in reply.reasoning:
+        leaks.append("a call stayed in the reasoning")
+    return leaks
+
+
+def _shortfall(probe: Probe, reply: Reply, was_cut: bool) -> list[str]:
+    expected, has_answer = probe.expected, bool(reply.content.strip())
+    if len(reply.calls) < expected.min_calls:
+        return [f"{len(reply.calls)} calls returned, {expected.min_calls} expected"]
+    if was_cut:
+        return []
+    if not reply.calls and not has_answer:
+        return ["neither a call nor an answer returned"]
+    if expected.answer is not None and not has_answer:
+        return ["a call returned instead of an answer"]
+    if expected.answer and expected.answer not in reply.content:
+        return [f"the answer lacks {expected.answer}, which the tool returned"]
+    return []
+
+
+def _fault_in(call: Call, probe: Probe) -> str | None:
+    if call.arguments is None:
+        return None
+    tool = dict(_by_name(tools_of_request(probe.request))).get(call.name)
+    if tool is None:
+        return f"call of an undeclared tool {call.name!r}"
+    if tool.get("type") == "custom" and "input_schema" not in tool:
+        return None
+    if faults := faults_in_arguments(call.arguments, tool.get("parameters") or tool.get("input_schema")):
+        return faults[0]
+    if probe.expected.exact_argument:
+        key, text = probe.expected.exact_argument
+        if json.loads(call.arguments)[key].strip() != text:
+            return f"{key!r} is not the text that was asked for"
     return None
 
 
-def _schema_fault(schema: Any, arguments: Any) -> str | None:
-    try:
-        # With a registry of its own, the validator fetches no remote reference.
-        validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-        error = best_match(validator.iter_errors(arguments))
-    except Exception as failure:  # A replayed schema can be broken in any way.
-        return f"the tool's own schema cannot be checked ({type(failure).__name__})"
-    return None if error is None else f"arguments break the schema: {error.message[:120]}"
+def _by_name(tools: list[Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A server may return a namespace's tool under its own name, or joined to the namespace's."""
+    for tool in (tool for tool in tools if isinstance(tool, dict)):
+        inner = tool.get("function") or tool.get("custom")
+        flat = {**tool, **inner} if isinstance(inner, dict) else tool
+        if isinstance(tool.get("tools"), list):
+            for name, member in _by_name(tool["tools"]):
+                yield from ((name, member), (f"{tool.get('name')}__{name}", member))
+        elif isinstance(flat.get("name"), str):
+            yield flat["name"], flat
+
+
+def _for_showing(probe: Probe, reply: Reply, scrubbed: Callable[[str], str]) -> FailedReply:
+    def shown(text: str) -> str:
+        return excerpt(scrubbed(text))
+
+    return FailedReply(
+        request=probe.number,
+        reasoning=shown(reply.reasoning),
+        content=shown(reply.content),
+        calls=[
+            Call(name=shown(call.name), arguments=call.arguments and shown(call.arguments))
+            for call in reply.calls[:_SHOWN_CALLS]
+        ],
+        finish_reason=reply.finish_reason and shown(reply.finish_reason),
+        error=reply.error and shown(reply.error),
+    )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from glm_plugin.cli.verify.judge import Verdict
+from glm_plugin.cli.verify.judge import FailedReply, Verdict
 
 _Z = statistics.NormalDist().inv_cdf(0.975)
 
@@ -62,13 +62,18 @@ class Summary(BaseModel):
     failed_requests: Rate
     latency: Latency
     faults: dict[str, int]
+    failed_reply: FailedReply | None
+    """One reply with the commonest fault, if the check failed."""
 
     @classmethod
     def of(cls, verdicts: Sequence[Verdict], min_rate: float) -> "Summary":
         total = len(verdicts)
         right = sum(not verdict.faults for verdict in verdicts)
+        ok = right / total >= min_rate
+        faults = dict(Counter(fault for verdict in verdicts for fault in verdict.faults).most_common(3))
+        examples = (v.failed_reply for fault in faults for v in verdicts if fault in v.faults)
         return cls(
-            ok=right / total >= min_rate,
+            ok=ok,
             right_replies=Rate.of(right, total),
             calls_returned=Rate.of(
                 sum(v.calls > 0 for v in verdicts if v.may_call), sum(v.may_call for v in verdicts)
@@ -78,23 +83,30 @@ class Summary(BaseModel):
             runs_to_max_tokens=Rate.of(sum(verdict.ran_to_max_tokens for verdict in verdicts), total),
             failed_requests=Rate.of(sum(verdict.failed_request for verdict in verdicts), total),
             latency=Latency.of([verdict.seconds for verdict in verdicts]),
-            faults=dict(Counter(fault for verdict in verdicts for fault in verdict.faults).most_common(3)),
+            faults=faults,
+            failed_reply=None if ok else next(examples),
         )
 
 
 class ServerReport(BaseModel):
     url: str
     model: str
+    plugin: str | None
+    """The plugin's version, where `/metrics` shows it."""
     ok: bool
+    skipped_apis: dict[str, str]
+    """Each API that the server lacks, with its answer."""
+    retries: int
     overall: Summary
     checks: dict[str, Summary]
 
-    @classmethod
-    def of(cls, url: str, model: str, verdicts: dict[str, list[Verdict]], min_rate: float) -> "ServerReport":
-        checks = {check: Summary.of(some, min_rate) for check, some in verdicts.items()}
-        overall = Summary.of([verdict for some in verdicts.values() for verdict in some], min_rate)
-        overall.ok = all(summary.ok for summary in checks.values())
-        return cls(url=url, model=model, ok=overall.ok, overall=overall, checks=checks)
+
+def summarise(verdicts: dict[str, list[Verdict]], min_rate: float) -> tuple[Summary, dict[str, Summary]]:
+    """The summary of all replies, which is `ok` only if each check's is, and those of the checks."""
+    checks = {check: Summary.of(some, min_rate) for check, some in verdicts.items()}
+    overall = Summary.of([verdict for some in verdicts.values() for verdict in some], min_rate=0)
+    overall.ok = all(summary.ok for summary in checks.values())
+    return overall, checks
 
 
 class Report(BaseModel):
