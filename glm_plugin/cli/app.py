@@ -1,5 +1,8 @@
+from typing import Annotated
+
 import typer
 
+from glm_plugin import __version__
 from glm_plugin.cli.detect import detect
 from glm_plugin.cli.doctor import doctor
 from glm_plugin.cli.parse import parse
@@ -13,6 +16,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"glm-plugin {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 app.command()(detect)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(doctor)
 app.command()(parse)

@@ -22,8 +22,6 @@ def detect(
     else:
         typer.echo(f"Template: {profile.describe()}")
         if profile.is_glm:
-            typer.echo(
-                f"--tool-call-parser {profile.tool_call_parser} --reasoning-parser {profile.reasoning_parser}"
-            )
+            typer.echo(f"--tool-call-parser {profile.tool_call_parser}")
     for warning in profile.warnings:
         typer.echo(f"Warning: {warning}", err=True)

@@ -1,20 +1,25 @@
 """The checks behind `doctor`."""
 
-import argparse
 import json
 import os
 from collections.abc import Iterator
 from importlib import metadata
+from importlib.util import find_spec
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from glm_plugin.cli.serve_command import ServeCommand
 from glm_plugin.hosts.host import ENTRY_POINT, Host
 from glm_plugin.hosts.policy import backend_name
 from glm_plugin.hosts.settings import settings
+from glm_plugin.hosts.sglang import seams as sglang
+from glm_plugin.hosts.vllm import seams as vllm
 from glm_plugin.template.profile import TemplateProfile
 from glm_plugin.template.source import model_file
-from glm_plugin.wire import MARKERS
+from glm_plugin.wire import MARKERS, PARSER_NAMES
+
+TOOL_PARSERS = {vllm.HOST: (*vllm.PARSER_NAMES, "auto"), sglang.HOST: (*sglang.TOOL_PARSER_NAMES, "auto")}
 
 
 class Finding(BaseModel):
@@ -47,8 +52,6 @@ def of_host(host: Host) -> Iterator[Finding]:
             yield (failure if seam.is_required else warning)(
                 f"seam {seam.path}", f"Needed for {seam.purpose}: {problem}"
             )
-        else:
-            yield ok(f"seam {seam.path}", f"Present, for {seam.purpose}.")
 
 
 def of_bypasses(host: Host) -> Iterator[Finding]:
@@ -58,31 +61,63 @@ def of_bypasses(host: Host) -> Iterator[Finding]:
         yield failure("frontend", bypass)
 
 
-def of_settings(serve_flags: list[str]) -> Iterator[Finding]:
-    reader = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    reader.add_argument(
-        "--grammar-backend", "--structured-outputs-config.backend", dest="backend", default="auto"
-    )
-    reader.add_argument("--structured-outputs-config", dest="config", type=json.loads, default={})
-    reader.add_argument("--grpc-port")
+def of_settings(command: ServeCommand) -> Iterator[Finding]:
     try:
-        flags = reader.parse_known_args(
-            [flag.replace("_", "-") if flag[:2] == "--" else flag for flag in serve_flags]
-        )[0]
-        backend = backend_name(dict(flags.config).get("backend", flags.backend))
-        switches = settings()
-    except (argparse.ArgumentError, TypeError, ValueError, SystemExit) as error:
-        yield failure("settings", str(error))
-        return
+        config = dict(json.loads(command.value("--structured-outputs-config") or "{}"))
+    except (TypeError, ValueError, RecursionError):
+        yield failure("settings", "--structured-outputs-config must be a JSON object.")
+        config = {}
+    flag = command.value("--grammar-backend", "--structured-outputs-config.backend")
+    backend = backend_name(config.get("backend", flag or "auto"))
     if backend != "xgrammar":
         yield failure("grammar backend", f"{backend} cannot run the plugin's grammar. Serve with xgrammar.")
-    if flags.grpc_port:
+    if command.has("--grpc-port"):
         yield failure("frontend", "--grpc-port selects the Rust frontend, which bypasses the plugin.")
     if os.environ.get("VLLM_ENFORCE_STRICT_TOOL_CALLING", "").lower() in ("0", "false"):
         yield warning("grammar", "VLLM_ENFORCE_STRICT_TOOL_CALLING turns every tool grammar off.")
+    try:
+        switches = settings()
+    except SystemExit as error:
+        yield failure("settings", str(error))
+        return
     for name, is_on in switches.model_dump(by_alias=True).items():
         if not is_on:
             yield warning("settings", f"{name} is off.")
+
+
+def of_parsers(command: ServeCommand, hosts: list[Host]) -> Iterator[Finding]:
+    tool_parser, reasoning_parser = command.value("--tool-call-parser"), command.value("--reasoning-parser")
+    if tool_parser and not any(tool_parser in TOOL_PARSERS[host] for host in hosts):
+        yield failure(
+            "tool parser",
+            f"--tool-call-parser {tool_parser} is not one of the plugin's parsers. Use glm47, glm45 or auto.",
+        )
+    if reasoning_parser and reasoning_parser not in (*PARSER_NAMES.values(), "auto"):
+        yield warning(
+            "reasoning parser",
+            f"--reasoning-parser {reasoning_parser} replaces the plugin's. Leave it out to use the plugin's.",
+        )
+
+
+def of_fastokens(host: Host, command: ServeCommand) -> Iterator[Finding]:
+    if _uses_fastokens(host, command) and not find_spec("fastokens"):
+        yield failure(
+            "tokenizer", f"fastokens is switched on but not installed, so {host.name} would not start."
+        )
+
+
+def fastokens_tip(host: Host, command: ServeCommand) -> str | None:
+    if _uses_fastokens(host, command):
+        return None
+    install = "" if find_spec("fastokens") else "run `pip install fastokens` and "
+    switch = "set VLLM_USE_FASTOKENS=1" if host is vllm.HOST else "add --tokenizer-backend fastokens"
+    return f"{host.name} tokenizes long new prompts faster with fastokens. To use it, {install}{switch}."
+
+
+def _uses_fastokens(host: Host, command: ServeCommand) -> bool:
+    if host is vllm.HOST:
+        return os.environ.get("VLLM_USE_FASTOKENS", "0").strip() != "0"
+    return command.value("--tokenizer-backend") == "fastokens"
 
 
 def of_template(profile: TemplateProfile) -> Iterator[Finding]:
@@ -106,15 +141,11 @@ def of_tokenizer(model: str, revision: str | None) -> Iterator[Finding]:
         yield ok("tokenizer", "Every marker is one token.")
 
 
-def needs_rust_for_media(model: str, revision: str | None) -> bool:
-    return _config(model, "config.json", revision).get("model_type") == "glm5_next"
-
-
 def _config(model: str, name: str, revision: str | None) -> dict[str, Any]:
     """Empty where the file is missing or unreadable."""
     try:
         path = None if os.path.isfile(model) else model_file(model, name, revision)
         config = json.loads(path.read_bytes()) if path else {}
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return {}
     return config if isinstance(config, dict) else {}

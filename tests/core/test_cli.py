@@ -5,6 +5,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from glm_plugin import __version__
 from glm_plugin.cli.app import app
 from glm_plugin.wire import MARKERS
 from tests.rig.model import stand_in_template
@@ -38,6 +39,15 @@ def test_detect(tmp_path, source, name):
     result = run("detect", tmp_path / "t.jinja", "--json")
     profile = json.loads(result.stdout)
     assert (result.exit_code, profile["tool_call_parser"], profile["reasoning_parser"]) == (0, name, name)
+
+
+def test_version():
+    assert run("--version").stdout == f"glm-plugin {__version__}\n"
+
+
+def test_detect_prints_the_one_flag(tmp_path):
+    (tmp_path / "t.jinja").write_text(stand_in_template("4.6"))
+    assert run("detect", tmp_path / "t.jinja").stdout.endswith("\n--tool-call-parser glm45\n")
 
 
 def test_detect_names_a_missing_file(tmp_path):
@@ -106,7 +116,6 @@ def test_doctor_names_damage_missing_markers_and_bypasses(tmp_path):
     )
     tokens = [{"content": marker} for marker in MARKERS if marker != "<arg_key>"]
     (tmp_path / "tokenizer.json").write_text(json.dumps({"added_tokens": tokens}))
-    (tmp_path / "config.json").write_text('{"model_type": "glm5_next"}')
     result = run(
         "doctor", tmp_path, "--structured-outputs-config", '{"backend": "guidance"}', env={"VLLM_PLUGINS": ""}
     )
@@ -116,6 +125,55 @@ def test_doctor_names_damage_missing_markers_and_bypasses(tmp_path):
         "lacks the tokens <arg_key>",
         "guidance cannot run",
         "VLLM_PLUGINS does not list",
-        "--limit-mm-per-prompt",
     ):
         assert expected in result.stdout
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    """A GLM-4.7 folder at `models/glm`."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "models/glm").mkdir(parents=True)
+    (tmp_path / "models/glm/chat_template.jinja").write_text(stand_in_template("4.7"))
+    return "models/glm"
+
+
+@pytest.mark.parametrize(
+    ("words", "flags"),
+    [
+        ("models/glm -tp 8", "-tp 8"),
+        ("-tp 8 models/glm", "-tp 8"),
+        ("--trust-remote-code models/glm --port=1", "--trust-remote-code --port=1"),
+        (
+            "--served-model-name my/glm --download_dir /data models/glm",
+            "--served-model-name my/glm --download_dir /data",
+        ),
+        ("--lora-modules a=b/c --root-path=/x models/glm", "--lora-modules a=b/c --root-path=/x"),
+        ("--tp 8 --model-path models/glm", "--tp 8"),
+        ("--model=models/glm --tp 8", "--tp 8"),
+        ("vllm serve models/glm -tp 8", "-tp 8"),
+    ],
+)
+def test_doctor_finds_the_model_among_the_flags(model, words, flags):
+    command = json.loads(run("doctor", *words.split(), "--json").stdout)["serve_commands"][0]
+    assert command.endswith(f" {model} --tool-call-parser glm47 {flags}")
+
+
+def test_doctor_does_not_guess_between_two_models(model):
+    result = run("doctor", "--new-flag", "a/b", model)
+    assert result.exit_code == 2 and "could be a/b or models/glm" in result.output
+
+
+@pytest.mark.parametrize(
+    ("words", "objections", "served_with"),
+    [
+        ("--tool-call-parser hermes", ["failure"], "--tool-call-parser glm47"),
+        ("--tool_call_parser=hermes --port 1", ["failure"], "--tool-call-parser glm47 --port 1"),
+        ("--tool-call-parser auto", [], "--tool-call-parser auto"),
+        ("--reasoning-parser qwen3", ["warning"], "--tool-call-parser glm47 --reasoning-parser qwen3"),
+    ],
+)
+def test_doctor_objects_to_another_familys_parser(model, words, objections, served_with):
+    diagnosis = json.loads(run("doctor", model, *words.split(), "--json").stdout)
+    assert [found["status"] for found in diagnosis["findings"] if "parser" in found["subject"]] == objections
+    assert diagnosis["serve_commands"][0].endswith(f"{model} {served_with}")

@@ -29,19 +29,31 @@ def test_doctor_passes_a_sound_deployment_and_prints_its_command():
     assert result.returncode == 0 and list(diagnosis["hosts"]) == [HOST]
     assert {finding["status"] for finding in diagnosis["findings"] if finding["subject"] != "host"} == {"ok"}
     assert diagnosis["serve_commands"][0].endswith("--tool-call-parser glm45")
+    assert not any(finding["subject"].startswith("seam") for finding in diagnosis["findings"])
+    assert {"vllm": "VLLM_USE_FASTOKENS=1", "sglang": "--tokenizer-backend fastokens"}[HOST] in diagnosis[
+        "tips"
+    ][0]
 
 
 def test_doctor_names_each_bypass():
     rust = {"vllm": "VLLM_USE_RUST_FRONTEND", "sglang": "SGLANG_RUST_SERVER"}[HOST]
     backend = {"vllm": "--structured-outputs-config.backend", "sglang": "--grammar-backend"}[HOST]
-    result = run("doctor", "--json", backend, "outlines", env={**NO_PLUGINS, rust: "1"})
+    flags = [backend, "outlines", "--tool-call-parser", "hermes", "--tokenizer-backend", "fastokens"]
+    result = run("doctor", "--json", *flags, env={**NO_PLUGINS, rust: "1", "VLLM_USE_FASTOKENS": "1"})
     failures = [
         finding["detail"]
         for finding in json.loads(result.stdout)["findings"]
         if finding["status"] == "failure"
     ]
     assert result.returncode == 1
-    assert [detail.split()[0] for detail in failures] == [f"{HOST.upper()}_PLUGINS", rust, "outlines"]
+    assert [detail.split()[0] for detail in failures] == [
+        f"{HOST.upper()}_PLUGINS",
+        rust,
+        "outlines",
+        "--tool-call-parser",
+        "fastokens",
+    ]
+    assert json.loads(result.stdout)["tips"] == []
 
 
 def scripting(server, marks=None):
