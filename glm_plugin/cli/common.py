@@ -31,7 +31,7 @@ def reported_errors(as_json: bool) -> Iterator[None]:
     except (CommandError, SchemaError, TemplateNotFoundError) as error:
         if as_json:
             typer.echo(json.dumps({"error": str(error)}))
-        typer.echo(f"glm-plugin: {error}", err=True)
+        typer.echo(f"glm-plugin: {printable(str(error))}", err=True)
         raise typer.Exit(CANNOT_RUN) from None
 
 
@@ -53,11 +53,28 @@ def read_json_values(path: Path) -> list[Any]:
             values += value if isinstance(value, list) else [value]
     except OSError as error:
         raise CommandError(f"cannot read {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
+    except json.JSONDecodeError as error:
+        raise CommandError(f"{path} is not JSON or JSON Lines: {_described(error)}") from None
+    except RecursionError:
+        raise CommandError(f"{path} is nested too deeply to be read.") from None
+    except ValueError as error:
         raise CommandError(f"{path} is not JSON or JSON Lines in Unicode: {error}.") from None
     if not values:
         raise CommandError(f"{path} is empty.")
     return values
+
+
+def _described(error: json.JSONDecodeError) -> str:
+    place, rest = f"line {error.lineno}, column {error.colno}", error.doc[error.pos : error.pos + 30]
+    if rest.startswith("`"):
+        return f"{place} has a Markdown fence. Remove it."
+    if rest.startswith(("//", "/*", "#")):
+        return f"{place} has a comment. Remove it."
+    if re.match(r",\s*[]}]", error.doc[len(error.doc[: error.pos].rstrip().removesuffix(",")) :].lstrip()):
+        return f"there is a comma before the closing bracket at {place}. Remove it."
+    return f"{error.msg.removesuffix(' at')} at {place}, " + (
+        f"before {rest!r}." if rest else "where it ends."
+    )
 
 
 def read_tools(path: Path) -> list[Any]:

@@ -97,7 +97,12 @@ def test_parse_reads_tools_however_they_were_saved(tmp_path, text, saved):
     ("text", "cause"),
     [
         ("", "is empty"),
-        ('[{"name": "a"},\n]', "line 2"),
+        ('[{"name": "a"},\n]', "a comma before the closing bracket"),
+        ('{"name": "a"}\n// The first.', "line 2, column 1 has a comment"),
+        ('```json\n{"name": "a"}\n```', "line 1, column 1 has a Markdown fence"),
+        ("{'name': 'a'}", "double quotes at line 1, column 2"),
+        ('{"name": "a"', "where it ends"),
+        pytest.param("[" * 100_000, "nested too deeply", id="deep"),
         ('{"messages": [], "tools": 5}', '"tools" must be a list'),
         ('{"messages": []}', "holds no tools"),
         ("[1]", "must be an object with a name"),
