@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from glm_plugin.schema.toolset import reorder_tools
     from glm_plugin.template.profile import TemplateProfile, profile_template
     from glm_plugin.template.source import TemplateNotFoundError
-    from glm_plugin.wire import Layout, Start
+    from glm_plugin.wire import Layout, Quoting, Start
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Layout",
     "Message",
     "Parser",
+    "Quoting",
     "Reasoning",
     "Repair",
     "SchemaError",

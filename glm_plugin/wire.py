@@ -12,7 +12,8 @@ KEY_END: Final = "</arg_key>"
 VALUE: Final = "<arg_value>"
 VALUE_END: Final = "</arg_value>"
 
-CALL_MARKERS: Final = (CALL, CALL_END, KEY, KEY_END, VALUE, VALUE_END)
+ARGUMENT_MARKERS: Final = (KEY, KEY_END, VALUE, VALUE_END)
+CALL_MARKERS: Final = (CALL, CALL_END, *ARGUMENT_MARKERS)
 MARKERS: Final = (THINK, THINK_END, *CALL_MARKERS)
 
 ASSISTANT: Final = "<|assistant|>"
@@ -47,6 +48,15 @@ class Layout(StrEnum):
 
 
 PARSER_NAMES: Final = {Layout.NEWLINE: "glm45", Layout.COMPACT: "glm47"}
+
+
+class Quoting(StrEnum):
+    """Which markers the model may write as data, because the conversation has shown them as data."""
+
+    NONE = "none"
+    CALL_TAGS = "call_tags"
+    """`<tool_call>` and `</tool_call>`, which other models' formats have too."""
+    ALL = "all"
 
 
 class Start(StrEnum):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from glm_plugin.grammar.endless import endless_nodes
+from glm_plugin.grammar.free_text import FreeText
 from glm_plugin.grammar.json_values import JsonValues
 from glm_plugin.grammar.key_order import Member
 from glm_plugin.grammar.markers import Markers
@@ -13,7 +14,7 @@ from glm_plugin.grammar.rules import Rules, literal
 from glm_plugin.grammar.strings import Notation, bounded_string
 from glm_plugin.schema.nodes import Node
 from glm_plugin.schema.signature import Parameters
-from glm_plugin.wire import KEY_END, VALUE_END
+from glm_plugin.wire import KEY_END, VALUE_END, Quoting
 
 _BRACKET: Ranges = [(ord("<"), ord("<"))]
 
@@ -21,11 +22,12 @@ _BRACKET: Ranges = [(ord("<"), ord("<"))]
 class Arguments(MemberWriter):
     special_in_keys = [(0, 0x1F), *_BRACKET]  # noqa: RUF012
 
-    def __init__(self, rules: Rules, markers: Markers) -> None:
+    def __init__(self, rules: Rules, markers: Markers, text: FreeText) -> None:
         super().__init__(rules)
         self._markers = markers
-        self._json = JsonValues(rules)
-        self._values: dict[Node, str] = {}
+        self._text = text
+        self._json = JsonValues(rules, takes_markers=text.quoting is Quoting.ALL)
+        self._values: dict[Node, str | None] = {}
 
     def of(self, parameters: Parameters) -> str | None:
         """A rule for one or more arguments, or None if the tool takes none."""
@@ -49,25 +51,32 @@ class Arguments(MemberWriter):
     def member(self, key: str, node: Node) -> Member:
         if node not in self._values:
             self._values[node] = self._value(node)
-        name = self.rules.add(f"{self._markers.key} {key} {self._markers.value} {self._values[node]}")
-        return Member(name, name)
+        opening = f"{self._markers.key} {key} {self._markers.value}"
+        if value := self._values[node]:
+            name = self.rules.add(f"{opening} {value}")
+            return Member(name, name)
+        # The three forms share one rule for the key, so that its masks are computed once.
+        opening, (closed, abandoned) = self.rules.add(opening), self._text.value
+        name = self.rules.add(f"{opening} {closed}")
+        return Member(name, name, abandoned and self.rules.add(f"{opening} {abandoned}"))
 
-    def _value(self, node: Node) -> str:
-        """The value and its closer."""
+    def _value(self, node: Node) -> str | None:
+        """The value and its closer, or None where any text will do."""
         markers, shapes = self._markers, node.shapes
         bounded: list[str] = []
         for shape in shapes:
             if "string" in shape.types and shape.values is None:
                 ways = bounded_string(self.rules, shape, Notation(_BRACKET, VALUE_END, self._from_bracket))
                 if ways is None:
-                    return markers.text_value
+                    return None
                 bounded += ways
         # One token must not match both by its id and by its bytes, and bounded strings need the bytes.
         closer = literal(VALUE_END) if bounded else markers.value_end
         words = [literal(value) for shape in shapes for value in shape.values or () if isinstance(value, str)]
         others = [way for shape in shapes for way in self._json.bare(shape)]
+        others = [self._json.padded(self.rules.choice(others))] if others else []
         exact = [f"{self.rules.choice(words + others)} {closer}"] if words or others else []
         return self.rules.choice(bounded + exact) if bounded else exact[0]
 
     def _from_bracket(self) -> str:
-        return f'"<" {self._markers.text_after_bracket} {literal(VALUE_END)}'
+        return f'"<" {self._text.after_bracket} {literal(VALUE_END)}'

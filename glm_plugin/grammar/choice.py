@@ -1,6 +1,6 @@
 """What a request lets the model do with its tools."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,24 +11,22 @@ from glm_plugin.schema.limits import SchemaError
 class Choice:
     required: bool = False
     """The turn is calls and nothing else."""
-    allowed: Collection[str] | None = None
+    allowed: tuple[str, ...] | None = None
     """The names that may be called. None for all."""
     parallel: bool = True
-    after_reasoning: bool = True
-    """The sampler starts the grammar where the reasoning ends, as both hosts do."""
 
 
-def read_tool_choice(choice: str | Mapping[str, Any], parallel: bool, after_reasoning: bool = True) -> Choice:
+def read_tool_choice(choice: str | Mapping[str, Any], parallel: bool) -> Choice:
     """`tool_choice` as Chat Completions or Responses writes it."""
     if choice in ("auto", "required", "none"):
-        return Choice(choice == "required", () if choice == "none" else None, parallel, after_reasoning)
+        return Choice(choice == "required", () if choice == "none" else None, parallel)
     if isinstance(choice, Mapping) and choice.get("type") == "allowed_tools":
         allowed = choice.get("allowed_tools", choice)
         if isinstance(allowed, Mapping) and isinstance(allowed.get("tools"), list):
-            names = [name for tool in allowed["tools"] if (name := _name_in(tool))]
-            return Choice(allowed.get("mode") == "required", names, parallel, after_reasoning)
+            names = tuple(name for tool in allowed["tools"] if (name := _name_in(tool)))
+            return Choice(allowed.get("mode") == "required", names, parallel)
     elif name := _name_in(choice):
-        return Choice(True, [name], False, after_reasoning)
+        return Choice(True, (name,), False)
     raise SchemaError(
         f"tool_choice must be auto, required, none, a tool or allowed_tools, not {choice!r:.80}."
     )

@@ -1,10 +1,15 @@
-"""Rules for JSON values. Each may start with one space, and holds no other whitespace."""
+"""Rules for JSON values, compact, padded or indented.
+
+Each JSON token may start with one space, because the model's tokens do: ` "` and ` true` are one
+each. Any further whitespace is the rule `_indent`, which stands before that space.
+"""
 
 import json
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import NamedTuple
 
-from glm_plugin.grammar import numbers
+from glm_plugin.grammar import json_strings, numbers
 from glm_plugin.grammar.key_order import Member
 from glm_plugin.grammar.members import MemberWriter
 from glm_plugin.grammar.other_keys import other_key
@@ -14,14 +19,16 @@ from glm_plugin.grammar.strings import Notation, bounded_string, count_range
 from glm_plugin.schema.keywords import ALL_TYPES, NAMED_SUBSCHEMAS, PLAIN_SUBSCHEMAS
 from glm_plugin.schema.nodes import ANYTHING, Node, Shape
 
-_ESCAPE = r'(["\\/bfnrt]|u[0-9a-fA-F][0-9a-fA-F][0-9a-fA-F][0-9a-fA-F])'
-_CHARACTERS = rf'([^"\\\x00-\x1f]|\\{_ESCAPE})*'
+_MAX_INDENT = 64
 _SPECIAL: Ranges = [(0, 0x1F), (0x22, 0x22), (0x5C, 0x5C)]
 _STRUCTURE_KEYWORDS = NAMED_SUBSCHEMAS | PLAIN_SUBSCHEMAS | {"required", "minItems", "maxItems"}
 _MAX_COUNTED_ITEMS = 10_000
 # Deeper containers are queued instead, since a chain of references can outrun Python's stack.
 _MAX_RECURSION = 24
-_VALUE_START = r'[ "\[{0-9tfn\-]'
+# What may follow each kind of punctuation within one token. Masks try only the tokens that pass.
+_VALUE_START = r'[ \t\r\n"\[\]{0-9\-] | "true" | "false" | "null"'
+_KEY_START = r'[ \t\r\n"}]'
+_VALUE_END = r"[ \t\r\n,\]}<]"
 
 
 class _Place(NamedTuple):
@@ -31,21 +38,38 @@ class _Place(NamedTuple):
     after_last: str
 
 
-_IN_OBJECT = _Place(r'"\"" [ -~]', r'"}" [,}\]<]')
-_AMONG_STRINGS = _Place(_IN_OBJECT.after_comma, r'"]" [,}\]<]')
-_IN_ARRAY = _Place(_VALUE_START, _AMONG_STRINGS.after_last)
+_NEW_LINES = r"[\r\n]+ [\t -~]"
+_AFTER_CLOSER = rf"([,}}\]<] | {_NEW_LINES})"
+_IN_OBJECT = _Place(rf'"\"" [ -~] | {_NEW_LINES}', rf'"}}" {_AFTER_CLOSER} | {_NEW_LINES}')
+_AMONG_STRINGS = _Place(_IN_OBJECT.after_comma, rf'"]" {_AFTER_CLOSER} | {_NEW_LINES}')
+_IN_ARRAY = _Place(rf'[ "\[{{0-9tfn\-] | {_NEW_LINES}', _AMONG_STRINGS.after_last)
 
 
 class JsonValues(MemberWriter):
     special_in_keys = _SPECIAL
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, takes_markers: bool) -> None:
+        """With `takes_markers`, strings may hold any marker as data."""
         super().__init__(rules)
+        self._string_rest = json_strings.ANY if takes_markers else json_strings.WITHOUT_ARGUMENT_MARKERS
         self._values: dict[tuple[Node, _Place], Member] = {}
         self._containers: dict[tuple[Shape, str], str | None] = {}
         """None while a container is being written and nothing in it has referred back to it."""
         self._queue: list[tuple[str, Callable[[], list[str]]]] = []
         self._depth = 0
+
+    @cached_property
+    def _indent(self) -> str:
+        """Bounded, so that a model cannot run on in whitespace.
+
+        A token that goes on past the whitespace is either a tab and a word, or a space and the start
+        of a JSON token, which that token's own rule admits.
+        """
+        word = self.rules.add('"true" | "false" | "null"')
+        return self.rules.regex(rf"[ \t\r\n]{{0,{_MAX_INDENT}}}", word)
+
+    def padded(self, value: str) -> str:
+        return f"{self._indent} {value} {self._indent}"
 
     def bare(self, shape: Shape) -> list[str]:
         """Alternatives for the shape's values other than strings."""
@@ -72,21 +96,23 @@ class JsonValues(MemberWriter):
             self.rules.define(name, " | ".join(write()))
 
     def named_key(self, key: str) -> str:
-        return self._spaced(spelling + ":" for spelling in _spellings(key))
+        colon = self._sign('" ?:', _VALUE_START)
+        openings = (space + spelling[:-1] for spelling in _spellings(key) for space in ("", " "))
+        return self.rules.choice(f"{literal(opening)} {colon}" for opening in openings)
 
     def matching_key(self, pattern: str) -> str:
-        return self.rules.regex(f' ?"({pattern})":')
+        return self.rules.regex(f' ?"({pattern})" ?:')
 
     def other_key(self, declared: Iterable[str]) -> str:
         if not declared:
-            return self._opening(self.rules.regex(_CHARACTERS + '":'))
-        ending = literal('":')
+            return self._opening(self.rules.regex(self._string_rest + " ?:"))
+        ending = self.rules.regex('" ?:')
         punctuation = self.rules.regex(r"[!#-/:-@\[-`{-~]?")
         return self._opening(other_key(self.rules, declared, '"\\', ending, f"{punctuation} {ending}"))
 
     def member(self, key: str, node: Node) -> Member:
-        more, last = self._value(node, _IN_OBJECT)
-        return Member(f"{key} {more}", f"{key} {last}")
+        value = self._value(node, _IN_OBJECT)
+        return Member(f"{key} {self._indent} {value.more}", f"{key} {self._indent} {value.last}")
 
     def _value(self, node: Node, place: _Place) -> Member:
         """The value with the comma after it, and without."""
@@ -102,13 +128,12 @@ class JsonValues(MemberWriter):
                     bounded = bounded_string(rules, shape, Notation(_SPECIAL, '"', self._from_escape))
                     last += [self._opening(rules.choice(bounded))] if bounded else []
                     takes_any_string |= bounded is None
-            more = [f"{rules.choice(last)} {rules.regex(',', _VALUE_START)}"] if last else []
+            more = [f"{rules.choice(last)} {self._indent} {self._sign(' ?,', _VALUE_START)}"] if last else []
             if takes_any_string:
-                more.append(self._string('",', place.after_comma))
-                last.append(self._string('"', place.after_last))
-            self._values[node, place] = Member(
-                rules.choice(more) if more[1:] else more[0], rules.choice(last)
-            )
+                more.append(self._string(" ?,", place.after_comma))
+                last.append(self._string("", place.after_last))
+            with_comma = rules.choice(more) if len(more) > 1 else more[0]
+            self._values[node, place] = Member(f"{with_comma} {self._indent}", rules.choice(last))
         return self._values[node, place]
 
     def _string(self, ending: str, lookahead: str) -> str:
@@ -118,11 +143,11 @@ class JsonValues(MemberWriter):
         inside the lookahead is settled in advance. So it must admit nothing that could not follow.
         """
         rules = self.rules
-        body = rules.add(f"Regex({literal(_CHARACTERS + ending)}) (={lookahead})")
+        body = rules.add(f"Regex({literal(self._string_rest + ending)}) (={rules.add(lookahead)})")
         return self._opening(rules.add(f"{body} {rules.add(EMPTY)}"))
 
     def _from_escape(self) -> str:
-        return f'"\\\\" {self.rules.regex(_ESCAPE + _CHARACTERS + chr(34))}'
+        return f'"\\\\" {self.rules.regex(json_strings.ESCAPE + self._string_rest)}'
 
     def _opening(self, rest: str) -> str:
         return self.rules.add(f'"\\"" {rest} | " \\"" {rest}')
@@ -163,10 +188,17 @@ class JsonValues(MemberWriter):
             )
         return name
 
+    def _sign(self, pattern: str, following: str) -> str:
+        return self.rules.regex(pattern, self.rules.add(following))
+
+    def _brackets(self, opener: str, closer: str, first: str) -> tuple[str, str]:
+        """The opener with the whitespace after it, and the closer."""
+        return f"{self._sign(' ?' + opener, first)} {self._indent}", self._sign(" ?" + closer, _VALUE_END)
+
     def _object(self, shape: Shape) -> list[str]:
-        opening, closing = self.rules.regex(r" ?\{"), self.rules.regex(r"\}")
+        opening, closing = self._brackets(r"\{", r"\}", _KEY_START)
         members = self.members(shape)
-        ways = [f"{opening} {members} {closing}"] if members else []
+        ways = [f"{opening} {members} {self._indent} {closing}"] if members else []
         return ways if shape.required else [*ways, f"{opening} {closing}"]
 
     def _array(self, shape: Shape) -> list[str]:
@@ -182,14 +214,15 @@ class JsonValues(MemberWriter):
         rest = None
         if most is None or most > fixed:
             item = self.usable(shape.items)
-            more, last = self._value(item, _AMONG_STRINGS if _takes_any_string(item) else _IN_ARRAY)
+            more, last, _ = self._value(item, _AMONG_STRINGS if _takes_any_string(item) else _IN_ARRAY)
             others = repeat(self.rules.choice([more]), max(0, least - fixed - 1), most and most - fixed - 1)
             rest = others + last
         for at in reversed(range(fixed if most is None else min(fixed, most))):
-            more, last = self._value(self.usable(shape.prefix[at]), _IN_ARRAY)
+            more, last, _ = self._value(self.usable(shape.prefix[at]), _IN_ARRAY)
             rest = self.rules.choice([f"{more} {rest}"] * bool(rest) + [last] * (at + 1 >= least))
-        opening, closing = self.rules.regex(r" ?\["), self.rules.regex(r"\]")
-        return [f"{opening} {rest} {closing}"] * bool(rest) + [f"{opening} {closing}"] * (least == 0)
+        opening, closing = self._brackets(r"\[", r"\]", _VALUE_START)
+        ways = [f"{opening} {rest} {self._indent} {closing}"] if rest else []
+        return ways if least else [*ways, f"{opening} {closing}"]
 
 
 def _is_anything(shape: Shape) -> bool:

@@ -1,7 +1,7 @@
 """An object's members in any order, with each required key exactly once."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from glm_plugin.grammar.rules import Family, Rules, repeat
@@ -18,6 +18,8 @@ class Member(NamedTuple):
 
     more: str
     last: str
+    abandoned: str = ""
+    """The key and a value that ends the turn, if there is one. It may leave required keys unwritten."""
 
 
 def any_order(
@@ -31,25 +33,35 @@ def any_order(
     loose = [*extras, *optional]
     if not tracked and not loose:
         return None
-    gap = loose_last = ""
+    gap = loose_last = loose_abandoned = ""
     if loose:
         # Untracked keys fit in any gap. Their number bounds a gap, so that a call still has to end.
         gap = repeat(rules.choice(member.more for member in loose), 0, None if extras else len(optional))
         loose_last = rules.choice(member.last for member in loose)
+        if required and any(member.abandoned for member in loose):
+            loose_abandoned = rules.choice(member.abandoned for member in loose if member.abandoned)
 
     count = len(tracked)
     if count <= max_required:
-        pattern = _small_automaton(count, len(required), count, bool(loose))
+        # Their order makes no difference here, and in this one many objects share an automaton.
+        tracked.sort(key=lambda member: (member not in required, not member.abandoned))
+        build, window = _small_automaton, count
     else:
-        pattern = _automaton(count, len(required), _WINDOW if count <= _MAX_WINDOWED else 1, bool(loose))
-    return rules.add_family(pattern, [gap, loose_last, *(rule for member in tracked for rule in member)])
+        build, window = _automaton, _WINDOW if count <= _MAX_WINDOWED else 1
+    can_abandon = tuple(bool(member.abandoned) for member in tracked)
+    pattern = build(can_abandon, len(required), window, bool(loose), bool(loose_abandoned))
+    forms = [rule for member in tracked for rule in member]
+    return rules.add_family(pattern, [gap, loose_last, loose_abandoned, *forms])
 
 
-def _automaton(count: int, required: int, window: int, has_loose: bool) -> Family:
+def _automaton(
+    can_abandon: tuple[bool, ...], required: int, window: int, has_loose: bool, can_abandon_loose: bool
+) -> Family:
     """Only the first `window` keys from the first unwritten one may come next.
 
-    Its parameters are the gap, the last loose member, and then each tracked member's two forms.
+    Its parameters are the three forms of the loose members, and then those of each tracked member.
     """
+    count = len(can_abandon)
     # A state is the set of tracked keys that are still unwritten, as a bit mask.
     must = (1 << required) - 1
     levels = [[(1 << count) - 1]]
@@ -64,10 +76,13 @@ def _automaton(count: int, required: int, window: int, has_loose: bool) -> Famil
     family = Family()
     names: dict[int, str] = {}
     for state in (state for level in reversed(levels) for state in level):
-        ways = [f"{{{2 + 2 * key}}} {names[after]}" for key, after in moves[state] if after in names]
-        ways += [f"{{{3 + 2 * key}}}" for key, after in moves[state] if not after & must]
+        ways = [f"{{{3 + 3 * key}}} {names[after]}" for key, after in moves[state] if after in names]
+        ways += [f"{{{4 + 3 * key}}}" for key, after in moves[state] if not after & must]
+        ways += [f"{{{5 + 3 * key}}}" for key, after in moves[state] if after & must and can_abandon[key]]
         if has_loose and not state & must:
             ways.append("{1}")
+        elif can_abandon_loose:
+            ways.append("{2}")
         if ways:
             body = " | ".join(ways)
             body = family.add(body) if " " in body else body
@@ -77,4 +92,4 @@ def _automaton(count: int, required: int, window: int, has_loose: bool) -> Famil
 
 
 # Working out an automaton takes ten times as long as filling it in.
-_small_automaton = cache(_automaton)
+_small_automaton: Callable[..., Family] = lru_cache(maxsize=256)(_automaton)

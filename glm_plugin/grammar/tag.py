@@ -1,39 +1,59 @@
 """The structural tag for one request, cached by its content."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import Any
 
 from glm_plugin.cache import SizedCache
 from glm_plugin.grammar.arguments import Arguments
 from glm_plugin.grammar.choice import Choice
+from glm_plugin.grammar.free_text import FreeText
 from glm_plugin.grammar.markers import Markers
-from glm_plugin.grammar.rules import EMPTY, Rules, literal
+from glm_plugin.grammar.root import Calls, before_formatted_answer, whole_turn
+from glm_plugin.grammar.rules import Rules, literal
 from glm_plugin.schema.limits import SchemaError
 from glm_plugin.schema.signature import Parameters
 from glm_plugin.schema.toolset import Toolset
 from glm_plugin.vocabulary import Vocabulary
-from glm_plugin.wire import THINK_END
+from glm_plugin.wire import Quoting, Start
+
+Format = Mapping[str, Any]
+"""An element of a structural tag, such as `{"type": "json_schema", "json_schema": ...}`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Tag:
     ebnf: str
+    before_answer: str
+    """The grammar of what precedes an answer in the client's own format."""
     relaxed: tuple[str, ...]
     """The tools for which the grammar allows more than docs/grammar.md promises to enforce."""
 
-    def as_dict(self) -> dict[str, object]:
-        return {"type": "structural_tag", "format": {"type": "grammar", "grammar": self.ebnf}}
-
-    def as_json(self) -> str:
-        return json.dumps(self.as_dict())
+    def as_json(self, answer_format: Format | None = None) -> str:
+        """With `answer_format`, the turn may also be an answer in that format."""
+        turn: Format = {"type": "grammar", "grammar": self.ebnf}
+        if answer_format is not None:
+            parts = [{"type": "grammar", "grammar": self.before_answer}, answer_format]
+            turn = {"type": "or", "elements": [turn, {"type": "sequence", "elements": parts}]}
+        return json.dumps({"type": "structural_tag", "format": turn})
 
 
 _cache: SizedCache[tuple[object, ...], Tag] = SizedCache(8 * 1024 * 1024)
 
 
-def tag_for(tools: Toolset, choice: Choice, vocabulary: Vocabulary | None) -> Tag:
-    """Raises `SchemaError` if a tool is malformed or `choice` leaves none to call."""
+def tag_for(
+    tools: Toolset,
+    choice: Choice,
+    vocabulary: Vocabulary | None,
+    start: Start = Start.ANSWER,
+    quoting: Quoting = Quoting.NONE,
+) -> Tag:
+    """`start` is where the model stands when the sampler begins to apply the grammar.
+
+    Raises `SchemaError` if a tool is malformed or `choice` leaves none to call.
+    """
     if unknown := [name for name in choice.allowed or () if name not in tools.names]:
         raise SchemaError(f"tool_choice names {unknown[0][:80]!r}, which is not among the tools.")
     allowed = tools.names.keys() if choice.allowed is None else set(choice.allowed)
@@ -41,20 +61,28 @@ def tag_for(tools: Toolset, choice: Choice, vocabulary: Vocabulary | None) -> Ta
     if not callable_tools and choice.required:
         raise SchemaError("tool_choice requires a call, but allows no function tool.")
     content = repr([(name, parameters.digest) for name, parameters in callable_tools]).encode()
-    options = choice.required, choice.parallel, choice.after_reasoning
+    options = choice.required, choice.parallel, start, quoting
     key = blake2b(content).digest(), options, tools.odd_initials, vocabulary
     if (tag := _cache.get(key)) is None:
-        tag = _build(callable_tools, tools.odd_initials, choice, vocabulary)
-        _cache.put(key, tag, len(tag.ebnf))
+        tag = _build(callable_tools, tools.odd_initials, choice, vocabulary, start, quoting)
+        _cache.put(key, tag, len(tag.ebnf) + len(tag.before_answer))
     return tag
 
 
 def _build(
-    tools: list[tuple[str, Parameters]], odd_initials: str, choice: Choice, vocabulary: Vocabulary | None
+    tools: list[tuple[str, Parameters]],
+    odd_initials: str,
+    choice: Choice,
+    vocabulary: Vocabulary | None,
+    start: Start,
+    quoting: Quoting,
 ) -> Tag:
     rules = Rules(vocabulary)
     markers = Markers(rules)
-    arguments = Arguments(rules, markers)
+    text = FreeText(rules, markers, quoting, odd_initials)
+    # This comes first, so that its grammar holds only the few rules written so far.
+    before_answer = rules.text(before_formatted_answer(rules, text, start))
+    arguments = Arguments(rules, markers, text)
     with_arguments, without_arguments, relaxed = [], [], []
     relaxed_parameters: set[Parameters] = set()
     for name, parameters in tools:
@@ -76,21 +104,5 @@ def _build(
     # not, since the name could be the start of a longer one.
     unclosed = [f"{markers.call} {rules.choice(with_arguments)}"] if with_arguments else []
     bare = [f"{markers.call} {rules.choice(without_arguments)}"] if without_arguments else []
-    closed = [f"{call} {markers.call_end}" for call in unclosed + bare]
-    if choice.required:
-        gap = rules.regex("(\n\n?|)")
-        last = rules.choice(unclosed + [f"{call} {gap}" for call in closed])
-        root = f"{gap} ({rules.choice(closed)} {gap})* {last}" if choice.parallel else f"{gap} {last}"
-        if not choice.after_reasoning:
-            root = f"{markers.thought()} {root}"
-    elif not closed:
-        root = markers.prose(odd_initials)
-    else:
-        prose, call = markers.prose(odd_initials), rules.choice(closed)
-        if choice.parallel:
-            root = f"{prose} ({call} {prose})* {rules.choice([EMPTY, *unclosed])}"
-        else:
-            # The grammar may have started at a draft inside the reasoning, which is not the one call.
-            drafts = f"({call} {prose} {literal(THINK_END)} {prose})*"
-            root = f"{prose} {drafts} {rules.choice([EMPTY, *unclosed, f'{call} {prose}'])}"
-    return Tag(rules.text(root), tuple(relaxed))
+    calls = Calls([f"{call} {markers.call_end}" for call in unclosed + bare], unclosed)
+    return Tag(rules.text(whole_turn(rules, text, calls, choice, start)), before_answer, tuple(relaxed))

@@ -1,22 +1,19 @@
 """The decisions that both adapters make alike."""
 
-import json
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from glm_plugin import __version__
-from glm_plugin.grammar.choice import Choice
-from glm_plugin.grammar.tag import Tag, tag_for
 from glm_plugin.hosts.metrics import metrics
 from glm_plugin.hosts.patching import is_first
 from glm_plugin.hosts.settings import settings
 from glm_plugin.schema.limits import SchemaError
-from glm_plugin.schema.toolset import Toolset, reorder_tools
+from glm_plugin.schema.toolset import reorder_tools
 from glm_plugin.template.controls import with_known_effort
 from glm_plugin.template.profile import TemplateProfile
-from glm_plugin.vocabulary import Vocabulary
+from glm_plugin.turn import Turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +34,11 @@ class GrammarPolicy:
             return self.operator_level > 0
         return settings().default_grammar and self.backend == "xgrammar"
 
-    def wants_tag(self, tools: Toolset, choice: Choice) -> bool:
+    def wants_tag(self, turn: Turn) -> bool:
         """Raises `SchemaError` if the request needs a tag that the backend cannot run."""
-        if not (self.is_on_by_default or choice.required or tools.has_strict):
+        if not turn.tools.names or not (
+            self.is_on_by_default or turn.choice.required or turn.tools.has_strict
+        ):
             return False
         if self.backend != "xgrammar":
             raise SchemaError(
@@ -60,12 +59,6 @@ def backend_name(configured: object) -> str:
     return "xgrammar" if configured == "auto" or str(configured).startswith("xgrammar") else str(configured)
 
 
-def counted_tag(tools: Toolset, choice: Choice, vocabulary: Vocabulary | None) -> Tag:
-    tag = tag_for(tools, choice, vocabulary)
-    metrics().count_relaxed(len(tag.relaxed))
-    return tag
-
-
 def tools_for_prompt(tools: list[dict[str, Any]], profile: TemplateProfile) -> list[dict[str, Any]]:
     """Raises `SchemaError` for a malformed tool, whether or not the order changes."""
     reordered = reorder_tools(tools)
@@ -78,25 +71,6 @@ def _reorders(profile: TemplateProfile) -> bool:
 
 def options_for_prompt(options: Mapping[str, Any], profile: TemplateProfile) -> dict[str, Any]:
     return with_known_effort(options, profile.efforts, profile.can_disable_thinking)
-
-
-def is_json_object(text: str) -> bool:
-    try:
-        return isinstance(json.loads(text), dict)
-    except (ValueError, RecursionError):
-        return False
-
-
-def convert_without_unfinished_calls(
-    convert: Callable[..., Any], serving: Any, response: Any, *args: Any, **kwargs: Any
-) -> Any:
-    """A whole Messages response can only hold arguments as an object, which would look finished."""
-    for choice in response.choices:
-        calls = choice.message.tool_calls or []
-        finished = [call for call in calls if is_json_object(call.function.arguments)]
-        if len(finished) < len(calls):
-            choice.message.tool_calls, choice.finish_reason = finished, "length"
-    return convert(serving, response, *args, **kwargs)
 
 
 def announce(

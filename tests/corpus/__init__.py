@@ -1,4 +1,10 @@
 import json
 from pathlib import Path
 
-CASES = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()]
+
+def _read(name):
+    return [json.loads(line) for line in Path(__file__).with_name(name).read_bytes().splitlines()]
+
+
+CASES = _read("cases.jsonl")
+SLIPS = _read("slips.jsonl")

@@ -58,8 +58,7 @@ class Sampler:
 
 def allows(grammar, text, stop=True):
     """Whether the model could write `text`, and then end its turn."""
-    sampler = Sampler(grammar)
-    return all(map(sampler.take, encode(text) + stop_ids()[-1:] * stop))
+    return first_refusal(grammar, text, stop) is None
 
 
 @cache
@@ -137,7 +136,11 @@ def faults_of_turn(text, tools):
     """What is wrong with the calls that our parser finds in a turn that the grammar allowed."""
     functions = {tool["function"]["name"]: tool["function"] for tool in tools}
     message, faults = glm_plugin.parse(text, tools, prompt=Start.ANSWER), []
+    # A turn that takes the way out of a value may leave its last call unfinished.
+    is_abandoned = text.rfind(wire.VALUE) > text.rfind(wire.VALUE_END)
     for found in message.tool_calls:
+        if is_abandoned and not found.finished and found is message.tool_calls[-1]:
+            continue
         if not found.finished or found.name not in functions:
             faults.append(f"unfinished or unknown: {found}")
             continue
@@ -171,3 +174,11 @@ def without_each_required_key(schema, arguments):
         return not validator.is_valid(smaller) and not validator.is_valid(as_text)
 
     return list(filter(is_invalid, removals(arguments)))
+
+
+def first_refusal(grammar, text, stop=True):
+    """The text that the mask took and the token that it then refused, or None if it took all."""
+    sampler = Sampler(grammar)
+    if all(map(sampler.take, encode(text) + stop_ids()[-1:] * stop)):
+        return None
+    return tuple(tokenizer().decode(ids) for ids in (sampler.ids[:-1], sampler.ids[-1:]))

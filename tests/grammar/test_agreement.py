@@ -67,8 +67,9 @@ def test_random_walks_meet_no_dead_end_and_parse_to_valid_calls(choice, is_stric
     assert finished > 40
 
 
-def test_a_value_that_the_mask_lets_through_as_data_is_read_as_data():
-    rng, grammar, passed = random.Random(0), compile_tag(TOOLS), 0
+@pytest.mark.parametrize(("quoting", "least"), [("none", 300), ("call_tags", 300), ("all", 600)])
+def test_a_value_that_the_mask_lets_through_as_data_is_read_as_data(quoting, least):
+    rng, grammar, passed = random.Random(0), compile_tag(TOOLS, quoting=quoting), 0
     pieces = [
         *wire.CALL_MARKERS,
         "</arg_key><arg_value>",
@@ -86,10 +87,11 @@ def test_a_value_that_the_mask_lets_through_as_data_is_read_as_data():
         text = "".join(rng.choices(pieces, k=rng.randrange(8)))
         # A second argument shows where the mask took the first to end.
         turn = call("write", {"text": text, "path": "a"})
-        if allows(grammar, turn):
+        # A turn can also end inside a value, so only one that could go on has closed both values.
+        if allows(grammar, turn + call("ping")):
             assert calls_of(read(turn, TOOLS)) == [("write", {"text": text, "path": "a"})]
             passed += 1
-    assert passed > 600
+    assert passed > least
 
 
 @pytest.mark.real_data

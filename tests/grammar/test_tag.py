@@ -56,7 +56,6 @@ def test_keys_come_in_any_order_and_required_ones_must_come(gap, separators, too
         call("read", {"path": "a", "limit": "051"}),
         READ_A.replace("</tool_call>", "<arg_key>path</arg_key><arg_value>b</arg_value></tool_call>"),
         READ_A.replace("<arg_value>", "\n\n<arg_value>"),
-        call("collect_preferences", {"items": "[   ]"}),
         "<tool_call>ping",
         "<tool_call>read<arg_key>path</arg_key><arg_value>a",
     ],
@@ -65,13 +64,10 @@ def test_a_malformed_call_is_blocked(text):
     assert not allows(compile_tag(TOOLS), text)
 
 
-@pytest.mark.parametrize(
-    "missing", ["</tool_call>", pytest.param("</arg_value>", marks=needs_stops_in_rules)]
-)
-def test_a_turn_may_end_with_one_closer_missing_once_the_required_keys_are_there(missing):
+def test_a_turn_may_end_without_the_calls_closer_once_the_required_keys_are_there():
     grammar = compile_tag(TOOLS)
-    assert allows(grammar, READ_A.replace(missing, ""))
-    assert not allows(grammar, call("write", {"path": "a"}).replace(missing, ""))
+    assert allows(grammar, READ_A.removesuffix("</tool_call>"))
+    assert not allows(grammar, call("write", {"path": "a"}).removesuffix("</tool_call>"))
 
 
 def test_a_closer_cannot_be_spelled_in_pieces():
@@ -100,7 +96,7 @@ ALLOWED = {"type": "allowed_tools", "mode": "auto", "tools": [{"type": "function
         ({"tool_choice": {**ALLOWED, "mode": "required"}}, [READ_A], ["Hi.", PINGED]),
         (
             {"parallel_tool_calls": False},
-            [f"a{READ_A}b", f"{READ_A} no</think>{PINGED}"],
+            [f"a{READ_A}b", "See `<tool_call>`."],
             [READ_A * 2, f"{READ_A} b {PINGED}"],
         ),
         ({"tool_choice": "required", "parallel_tool_calls": False}, [READ_A], [READ_A * 2]),
@@ -123,7 +119,7 @@ def test_a_choice_of_an_undeclared_tool_is_refused():
 
 
 def test_the_tag_also_works_without_a_tokenizer():
-    grammar = compiler().compile_structural_tag(glm_plugin.structural_tag(TOOLS))
+    grammar = compiler().compile_structural_tag(glm_plugin.structural_tag(TOOLS, quoting="all"))
     assert allows(
         grammar, "See `<tool_call>`." + call("write", {"text": 'a "</arg_value>" b', "path": "c"}, "\n")
     )

@@ -15,12 +15,16 @@ FLAGS = {
 
 
 @pytest.fixture(scope="session")
-def servers():
+def servers(tmp_path_factory):
     """One server for each generation of GLM, started with as few flags as the plugin allows."""
     with contextlib.ExitStack() as stack:
+        captures = tmp_path_factory.mktemp("captures")
+        environments = {"4.7": {"GLM_PLUGIN_CAPTURE": str(captures)}}
         started = {
-            version: Server(model_folder(template(version)), flags) for version, flags in FLAGS.items()
+            version: Server(model_folder(template(version)), flags, env=environments.get(version))
+            for version, flags in FLAGS.items()
         }
+        started["4.7"].captures = captures
         for server in started.values():
             stack.callback(server.stop)
         yield {version: server.__enter__() for version, server in started.items()}

@@ -1,8 +1,10 @@
 """The conformance cases, through each API."""
 
+from functools import partial
+
 import pytest
 
-from tests.corpus import CASES, score
+from tests.corpus import CASES, SLIPS, score, score_slips
 from tests.hosts.clients import ask
 
 each_case = pytest.mark.parametrize("case", CASES, ids=[case["id"] for case in CASES])
@@ -15,6 +17,12 @@ def server_for(case, servers):
 @each_case
 def test_chat(case, servers):
     assert score.check(case, server_for(case, servers).url, "glm") == {}
+
+
+@pytest.mark.parametrize("case", SLIPS, ids=[f"{case['kind']}:{case['id']}" for case in SLIPS])
+def test_slips(case, servers):
+    play = partial(score_slips.play_on_server, server_for(case, servers).url)
+    assert score_slips.check(case, play) is None
 
 
 def translated(request, api):

@@ -150,6 +150,7 @@ class ScriptedScheduler:
 
     def check_grammar(self, req, tokens):
         from sglang.srt.constrained import base_grammar_backend as grammars
+        from sglang.srt.sampling.sampling_params import get_request_reasoning_in_grammar
 
         params, config = req.sampling_params, self.model_config
         kind = next((name for name in CONSTRAINTS if getattr(params, name) is not None), None)
@@ -175,6 +176,10 @@ class ScriptedScheduler:
         if isinstance(grammar, grammars.InvalidGrammarObject):
             req.set_finish_with_abort(f"Failed to compile {kind} grammar: {grammar.error_message}")
             return {"allowed": False, "at": None, "token": None}
+        if get_request_reasoning_in_grammar(params.custom_params) and hasattr(
+            grammar, "set_reasoning_in_grammar"
+        ):
+            grammar.set_reasoning_in_grammar()  # The scheduler's GrammarManager does the same.
         mask = grammar.allocate_vocab_mask(config.vocab_size, 1, "cpu")
         for at, token in enumerate(tokens):
             if not grammar.is_terminated():

@@ -5,11 +5,12 @@ from types import SimpleNamespace
 from typing import Any
 
 from glm_plugin.hosts.patching import extend, is_first
-from glm_plugin.hosts.policy import GrammarPolicy, announce, convert_without_unfinished_calls
+from glm_plugin.hosts.policy import GrammarPolicy, announce
 from glm_plugin.hosts.sglang import seams
-from glm_plugin.hosts.sglang.sampling import to_sampling_params
+from glm_plugin.hosts.sglang.sampling import TagSetter
 from glm_plugin.hosts.sglang.serving import GlmChat, GlmResponses
-from glm_plugin.hosts.sglang.turn import strict_level
+from glm_plugin.hosts.sglang.tool_detector import strict_level
+from glm_plugin.hosts.unfinished import convert_without_unfinished_calls
 from glm_plugin.template.profile import UNKNOWN, TemplateProfile, profile_renderer, profile_template
 from glm_plugin.vocabulary import vocabulary_of
 
@@ -25,7 +26,8 @@ def activate(serving: Any) -> None:
     backend = serving.tokenizer_manager.config_value("grammar_backend")
     serving.glm_policy = GrammarPolicy(str(backend), strict_level())
     if is_first("patch serving"):
-        _patch_serving()
+        covers_reasoning = serving.reasoning_parser in (*seams.REASONING_PARSER_NAMES, None)
+        _patch_serving(TagSetter(serving.glm_policy, serving.glm_vocabulary, covers_reasoning))
     grammar = serving.glm_policy.describe() if serving.tool_call_parser in seams.TOOL_PARSER_NAMES else "off"
     announce(
         seams.HOST.logger, serving.glm_profile, serving.tool_call_parser, serving.reasoning_parser, grammar
@@ -42,9 +44,9 @@ def _profile(templates: Any, tokenizer: Any) -> TemplateProfile:
     return profile_template(tokenizer.chat_template) if isinstance(tokenizer.chat_template, str) else UNKNOWN
 
 
-def _patch_serving() -> None:
-    seams.CHAT_SAMPLING.wrap(to_sampling_params)
-    seams.RESPONSES_SAMPLING.wrap(to_sampling_params)
+def _patch_serving(tag_setter: TagSetter) -> None:
+    seams.CHAT_SAMPLING.wrap(tag_setter.to_sampling_params)
+    seams.RESPONSES_SAMPLING.wrap(tag_setter.to_sampling_params)
     seams.MESSAGES_WHOLE.wrap(convert_without_unfinished_calls)
     seams.HISTORY_CHECK.wrap(lambda *_: None)
     if not seams.METASCHEMA.problem():

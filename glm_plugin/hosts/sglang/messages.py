@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from glm_plugin.hosts.policy import is_json_object
+from glm_plugin.hosts.unfinished import is_json_object
 from glm_plugin.wire import THINK, THINK_END, Start
 
 

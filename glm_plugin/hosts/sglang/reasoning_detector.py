@@ -1,16 +1,20 @@
 """The first stage, as sglang's reasoning detector."""
 
 import inspect
+import re
 from typing import Any
 
 from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
 from sglang.srt.parser.reasoning_parser import BaseReasoningFormatDetector, StreamingParseResult
 
-from glm_plugin.hosts.metrics import metrics
-from glm_plugin.hosts.sglang.turn import toolset_of, turn_of
-from glm_plugin.parsing.splitter import ReasoningSplitter
+from glm_plugin.hosts.exchange import Exchange, exchange_of, toolset_of
+from glm_plugin.hosts.reporting import Response, report_response
+from glm_plugin.hosts.sglang.seams import HOST
 from glm_plugin.schema.toolset import Toolset
+from glm_plugin.turn import Turn
 from glm_plugin.wire import CALL, CALL_END, STOPS, THINK, THINK_END, USER, Start
+
+_CALLED_NAME = re.compile(rf"{CALL}([\w.:/-]+)")
 
 
 class GlmReasoningDetector(BaseReasoningFormatDetector):
@@ -35,26 +39,38 @@ class GlmReasoningDetector(BaseReasoningFormatDetector):
             force_nonempty_content=force_nonempty_content,
         )
         self.glm_request: Any = None
-        self._splitter: ReasoningSplitter | None = None
+        self._exchange: Exchange
+        self._response: Response | None = None
         self._kept: list[str] | None = [] if force_nonempty_content or not stream_reasoning else None
         """Reasoning that is sent only once it is complete, or may be needed as the content."""
 
     @property
     def in_reasoning(self) -> bool:
-        return not self._splitter.is_done if self._splitter else self._start() is Start.REASONING
+        if self._response is not None:
+            return not self._response.parser.splitter.is_done
+        exchange = exchange_of(self.glm_request)
+        return exchange.turn.start is Start.REASONING if exchange else bool(self.force_reasoning)
 
     def detect_and_parse(self, text: str) -> Any:
-        reasoning, answer = self._finish(self._new_splitter(), text)
+        response = self._begin(text)
+        reasoning, answer = self._finish(response, text)
+        if CALL not in answer or not response.turn.tools.names:  # Then sglang does not run the tool detector.
+            self._report(response)
         return self._maybe_apply_force_nonempty_content(StreamingParseResult(answer, reasoning))
 
     def parse_streaming_increment(self, new_text: str) -> Any:
-        reasoning, answer = (self._splitter or self._new_splitter()).feed(new_text)
+        response = self._response or self._begin()
+        response.output.append(new_text)
+        reasoning, answer = response.parser.splitter.feed(new_text)
         if self._kept is not None:
             reasoning = self._keep(self._kept, reasoning, is_over=bool(answer))
         return StreamingParseResult(answer, reasoning)
 
     def finish(self) -> Any:
-        reasoning, answer = self._finish(self._splitter or self._new_splitter(), "")
+        response = self._response or self._begin()
+        reasoning, answer = self._finish(response, "")
+        if not response.turn.tools.names:  # Then sglang does not run the tool detector.
+            self._report(response)
         if self._kept is not None and self._force_nonempty_content and not answer:
             return StreamingParseResult("".join(self._kept) + reasoning)
         if self._kept is not None:
@@ -67,26 +83,29 @@ class GlmReasoningDetector(BaseReasoningFormatDetector):
             self._kept = None
         return reasoning if self.stream_reasoning else "".join(kept) if is_over else ""
 
-    def _start(self) -> Start:
-        turn = turn_of(self.glm_request)
-        return turn.start if turn else Start.REASONING if self.force_reasoning else Start.UNDECIDED
+    def _begin(self, whole_text: str = "") -> Response:
+        self._exchange = exchange_of(self.glm_request) or Exchange(self._turn_without_prompt(whole_text))
+        self._response = self._exchange.response = Response(self._exchange.turn)
+        return self._response
 
-    def _new_splitter(self) -> ReasoningSplitter:
-        request, turn = self.glm_request, turn_of(self.glm_request)
-        if turn is not None:
-            tools = turn.tools
-        elif isinstance(request, ChatCompletionRequest) and request.tool_choice != "none":
-            tools = toolset_of(request.tools or ())
+    def _turn_without_prompt(self, whole_text: str) -> Turn:
+        """For callers outside the serving layer, such as `/separate_reasoning`."""
+        request = self.glm_request
+        if not isinstance(request, ChatCompletionRequest):
+            # With no tools declared, a call that ends the text is split off whatever its name.
+            tools = Toolset(
+                (name, {"type": "object"}, False) for name in set(_CALLED_NAME.findall(whole_text))
+            )
         else:
-            tools = Toolset()
-        self._splitter = ReasoningSplitter(self._start(), tools)
-        return self._splitter
+            tools = toolset_of(() if request.tool_choice == "none" else request.tools or ())
+        return Turn(tools, start=Start.REASONING if self.force_reasoning else Start.UNDECIDED)
 
-    def _finish(self, splitter: ReasoningSplitter, text: str) -> tuple[str, str]:
-        result = splitter.feed(text, final=True)
-        if splitter.repairs:
-            metrics().count_repairs(splitter.repairs)
-        return result
+    def _finish(self, response: Response, text: str) -> tuple[str, str]:
+        response.output.append(text)
+        return response.parser.splitter.feed(text, True, *self._exchange.ending)
+
+    def _report(self, response: Response) -> None:
+        report_response(HOST.logger, self._exchange.request_id, response, self._exchange.ending)
 
 
 # sglang inspects the signature for each request, which takes longer than parsing a short turn.

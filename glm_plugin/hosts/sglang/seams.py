@@ -44,6 +44,20 @@ CHAT_SAMPLING = Seam(
 RESPONSES_SAMPLING = Seam(
     _PROTOCOL, "ResponsesRequest.to_sampling_params", "the grammar", ("tool_call_constraint",)
 )
+# Detectors are not told why the output ended. The first sees that for a chat stream, the second
+# for every other response, and the third reports `tool_calls` for a call that a stop string cut.
+STREAM_STEP = Seam(
+    _CHAT, "OpenAIServingChat._generate_stream_content", "marking cut calls", ("content", "request")
+)
+OUTPUT_END = Seam(_CHAT, "OpenAIServingChat._settle_response_template_stop", "marking cut calls")
+CHAT_WHOLE = Seam(_CHAT, "OpenAIServingChat._build_chat_response", "marking cut calls")
+# sglang offers these to its own grammars only.
+FROM_FIRST_TOKEN = Seam(
+    "sglang.srt.sampling.sampling_params", "set_request_reasoning_in_grammar", "the grammar"
+)
+FORMAT_CHECK = Seam(
+    "sglang.srt.constrained.json_schema_validation", "validate_xgrammar_json_schema", "the grammar"
+)
 # It turns the arguments of an unfinished call into `{}`.
 MESSAGES_WHOLE = Seam(
     "sglang.srt.entrypoints.anthropic.serving", "AnthropicServing._convert_response", "Messages responses"

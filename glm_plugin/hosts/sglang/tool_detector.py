@@ -2,23 +2,46 @@
 
 import inspect
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
+from sglang.srt.environ import envs
 from sglang.srt.function_call.base_format_detector import BaseFormatDetector
 from sglang.srt.function_call.core_types import ToolCallItem
 from xgrammar import StructuralTag
 
-from glm_plugin.grammar.choice import read_tool_choice
-from glm_plugin.hosts.metrics import metrics
-from glm_plugin.hosts.policy import GrammarPolicy, counted_tag
-from glm_plugin.hosts.sglang.turn import TurnTools, strict_level, toolset_of
+from glm_plugin.hosts.exchange import Exchange, choice_of, toolset_of
+from glm_plugin.hosts.policy import GrammarPolicy
+from glm_plugin.hosts.reporting import Response, report_response, report_tag
+from glm_plugin.hosts.sglang.seams import HOST
 from glm_plugin.parsing.events import CallDelta, Event
 from glm_plugin.parsing.parser import Parser, assemble
 from glm_plugin.parsing.reader import CallReader
-from glm_plugin.parsing.splitter import ReasoningSplitter
+from glm_plugin.turn import Turn
 from glm_plugin.vocabulary import vocabulary_of
-from glm_plugin.wire import CALL, CALL_END
+from glm_plugin.wire import CALL, CALL_END, Start
+
+
+class ExchangeTools(list[Any]):
+    """A request's tools are all that reaches this detector, so the exchange rides on their list."""
+
+    def __init__(self, tools: list[Any], exchange: Exchange) -> None:
+        super().__init__(tools)
+        self.exchange = exchange
+
+    def attach_to(self, request: Any) -> None:
+        self.exchange.attach_to(request)
+        request.__pydantic_private__["_glm_tools"] = self
+
+    @staticmethod
+    def of(request: Any) -> "ExchangeTools | None":
+        tools: ExchangeTools | None = request.__pydantic_private__.get("_glm_tools")
+        return tools
+
+
+def strict_level() -> int | None:
+    level = envs.SGLANG_TOOL_STRICT_LEVEL
+    return int(level.get()) if level.is_set() else None
 
 
 @dataclass(slots=True)
@@ -35,13 +58,16 @@ class GlmToolDetector(BaseFormatDetector):
         self.bot_token, self.eot_token = CALL, CALL_END
         self.incomplete_tool_call_indices: set[int] = set()
         self._tokenizer = tokenizer
-        self._parser: Parser | CallReader | None = None
+        self._stage: Parser | CallReader | None = None
+        """The second stage alone if the reasoning detector runs the first, and otherwise both."""
+        self._exchange: Exchange
+        self._response: Response
 
     def has_tool_call(self, text: str) -> bool:
         return CALL in text
 
     def detect_and_parse(self, text: str, tools: list[Any]) -> Segment:
-        self._new_parser(tools)
+        self._begin(tools)
         message = assemble(self._finish(text, tools), [])
         calls = [
             ToolCallItem(tool_index=index, name=call.name, parameters=call.arguments)
@@ -50,7 +76,12 @@ class GlmToolDetector(BaseFormatDetector):
         return Segment(message.reasoning + message.content, calls)
 
     def parse_streaming_segments(self, new_text: str, tools: list[Any]) -> list[Segment]:
-        events = (self._parser or self._new_parser(tools)).feed(new_text) if new_text else ()
+        stage = self._stage or self._begin(tools)
+        if not new_text:
+            return []
+        if stage is self._response.parser:
+            self._response.output.append(new_text)
+        events = stage.feed(new_text)
         return _segments(events) if events else []
 
     def finish_streaming_segments(self, tools: list[Any]) -> list[Segment]:
@@ -62,21 +93,33 @@ class GlmToolDetector(BaseFormatDetector):
     def finish(self, tools: list[Any]) -> Segment:
         return _joined(self.finish_streaming_segments(tools))
 
-    def _new_parser(self, tools: list[Any]) -> Parser | CallReader:
-        if not isinstance(tools, TurnTools):
-            self._parser = reader = CallReader(toolset_of(tools))
+    def _begin(self, tools: list[Any]) -> Parser | CallReader:
+        if isinstance(tools, ExchangeTools):
+            exchange = tools.exchange
         else:
-            turn = tools.turn
-            self._parser = reader = CallReader(turn.tools, turn.choice.parallel, turn.has_format)
-            if not turn.splits_reasoning:  # The reasoning stays in the content, but its drafts must not run.
-                self._parser = Parser(ReasoningSplitter(turn.start, turn.tools, keeps_tags=True), reader)
-        self.incomplete_tool_call_indices = reader.unfinished
-        return self._parser
+            exchange = Exchange(Turn(toolset_of(tools), start=Start.CONTINUATION))
+        # sglang gives a choice's first text to its reasoning detector and then, at once, to this one.
+        begun, exchange.response = exchange.response, None
+        if begun is not None:
+            self._response, self._stage = begun, begun.parser.reader
+        else:
+            turn = exchange.turn
+            # Another family's detector has taken the reasoning away, or there is none and it stays.
+            self._response = Response(
+                replace(turn, start=Start.CONTINUATION) if turn.splits_reasoning else turn
+            )
+            self._stage = self._response.parser
+        self._exchange = exchange
+        self.incomplete_tool_call_indices = self._response.parser.reader.unfinished
+        return self._stage
 
     def _finish(self, text: str, tools: list[Any]) -> Sequence[Event]:
-        parser = self._parser or self._new_parser(tools)
-        events = parser.feed(text, final=True)
-        metrics().count_response(parser.reader if isinstance(parser, Parser) else parser)
+        stage = self._stage or self._begin(tools)
+        exchange, response = self._exchange, self._response
+        if stage is response.parser:
+            response.output.append(text)
+        events = stage.feed(text, True, *exchange.ending)
+        report_response(HOST.logger, exchange.request_id, response, exchange.ending)
         return events
 
     def parses_required_natively(self) -> bool:
@@ -103,12 +146,12 @@ class GlmToolDetector(BaseFormatDetector):
         parallel_tool_calls: bool = True,
     ) -> Any:
         """For callers outside the serving layer. There, `sampling` builds the tag from the whole turn."""
-        if not tools or isinstance(tools, TurnTools):
+        if not tools or isinstance(tools, ExchangeTools):
             return None
-        asked = tool_choice if isinstance(tool_choice, str) else tool_choice.model_dump()
-        choice = read_tool_choice(asked, parallel_tool_calls, after_reasoning=not thinking_mode)
-        vocabulary = None if self._tokenizer is None else vocabulary_of(self._tokenizer)
-        return StructuralTag.model_validate(counted_tag(toolset_of(tools), choice, vocabulary).as_dict())
+        turn = Turn(toolset_of(tools), choice_of(tool_choice, parallel_tool_calls))
+        tag = turn.tag(self._tokenizer and vocabulary_of(self._tokenizer), covers_reasoning=thinking_mode)
+        report_tag(HOST.logger, tag)
+        return StructuralTag.model_validate_json(tag.as_json())
 
 
 # sglang inspects the signature for each request, which takes longer than parsing a short turn.

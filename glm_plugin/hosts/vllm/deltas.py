@@ -40,23 +40,21 @@ def _constructor(model: Any, **example: object) -> Callable[[dict[str, Any]], An
     return construct if is_faithful else model.model_validate
 
 
-message = _constructor(DeltaMessage, content="")
+_message = _constructor(DeltaMessage, content="")
 _call = _constructor(DeltaToolCall, index=0)
 _function = _constructor(DeltaFunctionCall, arguments="")
 
 
-def delta_of(events: Iterable[Event], reasoning: str = "") -> Any:
-    """None if there is nothing to send."""
-    fields: dict[str, Any] = {"reasoning": reasoning} if reasoning else {}
-    content = []
+def delta_of(events: Iterable[Event], reasoning_field: str | None = "reasoning") -> Any:
+    """None if there is nothing to send. Reasoning goes into `reasoning_field`, or nowhere."""
+    fields: dict[str, Any] = {}
     for event in events:
-        if isinstance(event, Content):
-            content.append(event.text)
-        elif isinstance(event, CallDelta) and event.arguments:
-            fields.setdefault("tool_calls", []).append(_call_delta(event))
-    if content:
-        fields["content"] = "".join(content)
-    return message(fields) if fields else None
+        if isinstance(event, CallDelta):
+            if event.arguments:
+                fields.setdefault("tool_calls", []).append(_call_delta(event))
+        elif event.text and (name := "content" if isinstance(event, Content) else reasoning_field):
+            fields[name] = fields[name] + event.text if name in fields else event.text
+    return _message(fields) if fields else None
 
 
 def _call_delta(event: CallDelta) -> Any:

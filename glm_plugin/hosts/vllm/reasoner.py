@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from vllm.reasoning import ReasoningParser
 
 from glm_plugin.hosts.vllm.deltas import delta_of
+from glm_plugin.hosts.vllm.request import COVERS_REASONING
 from glm_plugin.hosts.vllm.seams import HOST
-from glm_plugin.parsing.events import Content
+from glm_plugin.parsing.events import Content, Reasoning
 from glm_plugin.parsing.prompt import start_of_ids
 from glm_plugin.parsing.splitter import ReasoningSplitter
 from glm_plugin.schema.toolset import Toolset
@@ -59,13 +60,16 @@ class GlmReasoningParser(ReasoningParser):
     def set_prompt_token_ids(self, prompt_token_ids: Sequence[int]) -> None:
         self._start = start_of_ids(prompt_token_ids, self._vocabulary)
 
-    def new_splitter(self, tools: Toolset) -> ReasoningSplitter:
-        self._splitter = ReasoningSplitter(self.start, tools)
+    def follow(self, splitter: ReasoningSplitter) -> ReasoningSplitter:
+        """Count the tokens of a new response, which `splitter` reads."""
+        self._splitter = splitter
         self._counted, self._openers, self._is_closed = 0, [], False
-        return self._splitter
+        return splitter
 
     def is_reasoning_end(self, input_ids: Sequence[int]) -> bool:
-        return not start_of_ids(input_ids, self._vocabulary).may_reason
+        """The engine applies the request's grammar from the first token if this is true of the prompt."""
+        is_covered = self._options.get(COVERS_REASONING) is True
+        return is_covered or not start_of_ids(input_ids, self._vocabulary).may_reason
 
     def is_reasoning_end_streaming(self, input_ids: Sequence[int], delta_ids: Iterable[int]) -> bool:
         return self._closer in delta_ids
@@ -109,7 +113,7 @@ class GlmReasoningParser(ReasoningParser):
     # The rest serves beside another family's tool parser. With its own, `GlmParser` drives the splitter.
 
     def extract_reasoning(self, model_output: str, request: Any) -> tuple[str | None, str | None]:
-        reasoning, answer = self.new_splitter(Toolset()).feed(model_output, final=True)
+        reasoning, answer = self._new_splitter().feed(model_output, final=True)
         return reasoning or None, answer or None
 
     def extract_reasoning_streaming(
@@ -126,6 +130,9 @@ class GlmReasoningParser(ReasoningParser):
     def extract_content_ids(self, input_ids: list[int]) -> list[int]:
         return input_ids[input_ids.index(self._closer) + 1 :] if self._closer in input_ids else input_ids
 
+    def _new_splitter(self) -> ReasoningSplitter:
+        return self.follow(ReasoningSplitter(self.start, Toolset()))
+
     def _split(self, text: str, final: bool) -> Any:
-        reasoning, answer = (self._splitter or self.new_splitter(Toolset())).feed(text, final)
-        return delta_of([Content(answer)] if answer else [], reasoning)
+        reasoning, answer = (self._splitter or self._new_splitter()).feed(text, final)
+        return delta_of([Reasoning(reasoning), Content(answer)])

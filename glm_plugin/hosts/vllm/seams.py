@@ -16,16 +16,37 @@ RENDER = Seam(
     "vllm.renderers.base", "BaseRenderer.render_messages_async", "the reorder", ("messages", "params")
 )
 TEMPLATE = Seam("vllm.renderers.hf", "resolve_chat_template", "the reorder", ("tools", "model_config"))
+# Only here are the request, its whole conversation and its prompt at hand together.
+PREPROCESS = Seam(
+    "vllm.renderers.online_renderer", "OnlineRenderer.preprocess_chat", "the grammar", ("parser",)
+)
+PROMPT_IDS = Seam("vllm.renderers.inputs.preprocess", "extract_prompt_components", "the grammar")
+# It knows neither the conversation nor the prompt, so it is switched off.
 APPLY_TAG = Seam("vllm.parser.abstract_parser", "DelegatingParser._apply_structural_tag", "the grammar")
+# It is true where `_grammar_from_parser` is set, and then the engine masks from the first token.
+FROM_FIRST_TOKEN = Seam(
+    "vllm.entrypoints.openai.chat_completion.protocol",
+    "ChatCompletionRequest.resolve_reasoning_ended",
+    "the grammar",
+)
+# These two check and convert a response format that stands beside tools.
+FORMAT_CHECK = Seam("vllm.parser.abstract_parser", "_xgrammar_supports", "the grammar")
+FORMAT = Seam("vllm.parser.abstract_parser", "structured_outputs_to_format", "the grammar")
 FUNCTION_TOOLS = Seam("vllm.tool_parsers.utils", "get_function_tools", "parsing")
 # It puts text before the end of a call that is still open, which crashes the stream.
 SPLIT_DELTA = Seam("vllm.entrypoints.openai.responses.serving", "split_delta", "Responses streams")
-# In 0.32 it reports `tool_calls` for a turn that was cut at `max_tokens`.
+# These two report `tool_calls` for a call that a stop string cut, or in 0.32 that `max_tokens` cut.
+CHAT_STREAM = Seam(
+    "vllm.entrypoints.openai.chat_completion.serving",
+    "OpenAIServingChat.chat_completion_stream_generator",
+    "marking cut calls",
+    ("request", "result_generator", "request_id"),
+)
 CHAT_WHOLE = Seam(
     "vllm.entrypoints.openai.chat_completion.serving",
     "OpenAIServingChat.chat_completion_full_generator",
     "marking cut calls",
-    ("request", "result_generator"),
+    ("request", "result_generator", "request_id"),
 )
 # It raises on the arguments of an unfinished call.
 MESSAGES_WHOLE = Seam(
