@@ -117,7 +117,7 @@ class FreeText:
         )
 
     def _raw_value(self, closed: list[str], open_ended: list[str], resumed: Sequence[str] = ()) -> RawValue:
-        """In an `open_ended` text `</tool_call>` is data, or a slip. After a `resumed` one the value goes on."""
+        """The turn may end in an `open_ended` text. After a `resumed` one the value goes on."""
 
         def ending_in(endings: list[str]) -> str:
             # No aliases here. Each mask tries the stop tokens as text, and pays for every rule on the way.

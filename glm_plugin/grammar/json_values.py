@@ -25,7 +25,7 @@ _STRUCTURE_KEYWORDS = NAMED_SUBSCHEMAS | PLAIN_SUBSCHEMAS | {"required", "minIte
 _MAX_COUNTED_ITEMS = 10_000
 # Deeper containers are queued instead, since a chain of references can outrun Python's stack.
 _MAX_RECURSION = 24
-# What may follow each kind of punctuation within one token. Masks try only the tokens that pass.
+# What may follow each kind of JSON token within one token of the model. Masks try only those.
 _VALUE_START = r'[ \t\r\n"\[\]{0-9\-] | "true" | "false" | "null"'
 _KEY_START = r'[ \t\r\n"}]'
 _VALUE_END = r"[ \t\r\n,\]}<]"
@@ -62,11 +62,10 @@ class JsonValues(MemberWriter):
     def _indent(self) -> str:
         """Bounded, so that a model cannot run on in whitespace.
 
-        A token that goes on past the whitespace is either a tab and a word, or a space and the start
-        of a JSON token, which that token's own rule admits.
+        No token goes on past it: one that does starts with a single space, or is a tab and a word, and
+        the rule of what follows admits those. So the lookahead is a character that JSON never holds.
         """
-        word = self.rules.add('"true" | "false" | "null"')
-        return self.rules.regex(rf"[ \t\r\n]{{0,{_MAX_INDENT}}}", word)
+        return self.rules.regex(rf"[ \t\r\n]{{0,{_MAX_INDENT}}}", literal("\0"))
 
     def padded(self, value: str) -> str:
         return f"{self._indent} {value} {self._indent}"
@@ -80,9 +79,9 @@ class JsonValues(MemberWriter):
         if "integer" in shape.types:
             ways.append(self._number(shape))
         if "boolean" in shape.types:
-            ways.append(self.rules.regex(" ?(true|false)"))
+            ways.append(self._followed_by(r"[ \t]?(true|false)", _VALUE_END))
         if "null" in shape.types:
-            ways.append(self.rules.regex(" ?null"))
+            ways.append(self._followed_by(r"[ \t]?null", _VALUE_END))
         if "array" in shape.types:
             ways.append(self._container(shape, "array", lambda: self._array(shape)))
         if "object" in shape.types:
@@ -96,7 +95,7 @@ class JsonValues(MemberWriter):
             self.rules.define(name, " | ".join(write()))
 
     def named_key(self, key: str) -> str:
-        colon = self._sign('" ?:', _VALUE_START)
+        colon = self._followed_by('" ?:', _VALUE_START)
         openings = (space + spelling[:-1] for spelling in _spellings(key) for space in ("", " "))
         return self.rules.choice(f"{literal(opening)} {colon}" for opening in openings)
 
@@ -112,7 +111,8 @@ class JsonValues(MemberWriter):
 
     def member(self, key: str, node: Node) -> Member:
         value = self._value(node, _IN_OBJECT)
-        return Member(f"{key} {self._indent} {value.more}", f"{key} {self._indent} {value.last}")
+        label = self.rules.add(f"{key} {self._indent}")
+        return Member(self.rules.add(f"{label} {value.more}"), f"{label} {value.last}")
 
     def _value(self, node: Node, place: _Place) -> Member:
         """The value with the comma after it, and without."""
@@ -128,7 +128,7 @@ class JsonValues(MemberWriter):
                     bounded = bounded_string(rules, shape, Notation(_SPECIAL, '"', self._from_escape))
                     last += [self._opening(rules.choice(bounded))] if bounded else []
                     takes_any_string |= bounded is None
-            more = [f"{rules.choice(last)} {self._indent} {self._sign(' ?,', _VALUE_START)}"] if last else []
+            more = [f"{rules.choice(last)} {self._indent} {self._followed_by(' ?,', _VALUE_START)}"] if last else []
             if takes_any_string:
                 more.append(self._string(" ?,", place.after_comma))
                 last.append(self._string("", place.after_last))
@@ -152,14 +152,12 @@ class JsonValues(MemberWriter):
     def _opening(self, rest: str) -> str:
         return self.rules.add(f'"\\"" {rest} | " \\"" {rest}')
 
-    def _spaced(self, texts: Iterable[str]) -> str:
-        """An alias keeps xgrammar from copying the rule into each alternative that starts with it."""
-        return self.rules.add(
-            self.rules.choice(literal(space + text) for text in texts for space in ("", " "))
-        )
-
     def _one_of(self, values: Iterable[object]) -> str:
-        return self._spaced(dict.fromkeys(spelling for value in values for spelling in _spellings(value)))
+        """An alias keeps xgrammar from copying the rule into each alternative that starts with it."""
+        spellings = [spelling for value in values for spelling in _spellings(value)]
+        texts = [*spellings, *(" " + text for text in spellings)]
+        texts += ["\t" + text for text in spellings if text.isalpha()]
+        return self.rules.add(self.rules.choice(map(literal, texts)))
 
     def _number(self, shape: Shape) -> str:
         is_integer = "number" not in shape.types
@@ -168,7 +166,7 @@ class JsonValues(MemberWriter):
             within = numbers.within(*bounds, is_integer)
             self.rules.relaxed |= within is None
             pattern = within or pattern
-        return self.rules.regex(f" ?({pattern})")
+        return self._followed_by(f" ?({pattern})", _VALUE_END)
 
     def _container(self, shape: Shape, kind: str, write: Callable[[], list[str]]) -> str:
         key = shape, kind
@@ -188,12 +186,12 @@ class JsonValues(MemberWriter):
             )
         return name
 
-    def _sign(self, pattern: str, following: str) -> str:
+    def _followed_by(self, pattern: str, following: str) -> str:
         return self.rules.regex(pattern, self.rules.add(following))
 
     def _brackets(self, opener: str, closer: str, first: str) -> tuple[str, str]:
         """The opener with the whitespace after it, and the closer."""
-        return f"{self._sign(' ?' + opener, first)} {self._indent}", self._sign(" ?" + closer, _VALUE_END)
+        return f"{self._followed_by(' ?' + opener, first)} {self._indent}", self._followed_by(" ?" + closer, _VALUE_END)
 
     def _object(self, shape: Shape) -> list[str]:
         opening, closing = self._brackets(r"\{", r"\}", _KEY_START)

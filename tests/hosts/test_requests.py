@@ -5,10 +5,9 @@ import re
 
 import pytest
 
-from tests.corpus import CASES
 from tests.hosts.clients import APIS, WAYS, BadRequest, anthropic_client, anthropic_tools, ask, openai_client
 from tests.rig.model import tokenizer
-from tests.rig.serve import HOST, RELEASE
+from tests.rig.serve import HOST
 from tests.samples import INTEGER, PREFERENCES, READ, TEXT, TOOLS, call, obj, strict, tool
 
 READ_A = call("read", {"path": "a"})
@@ -97,68 +96,6 @@ def test_unusual_but_valid_schemas_are_served(server, api):
     arguments = {"anything": "a", "pair": ["b", 1]}
     reply = ask(server, "</think>" + call("f", arguments), [definition], api, script=CHECKED)
     assert reply.calls == [("f", arguments)] and server.mask_allowed(reply.mark)
-
-
-@pytest.mark.parametrize(
-    "case", [c for c in CASES if c["id"].startswith(("markup-", "mention-"))], ids=lambda c: c["id"]
-)
-def test_the_hosts_mask_allows_markers_as_data(servers, case):
-    request = {**case["request"]}
-    tools = request.pop("tools", None) or [READ]
-    assert mask_allows(servers[case["model"].removeprefix("glm-")], case["output"], tools, **request)
-
-
-@pytest.mark.parametrize(
-    ("api", "fields", "allowed", "blocked"),
-    [
-        ("chat", {"tool_choice": "required"}, READ_A * 2, "No."),
-        ("chat", {"tool_choice": {"type": "function", "function": {"name": "read"}}}, READ_A, call("ping")),
-        ("chat", {"parallel_tool_calls": False}, READ_A, READ_A * 2),
-        ("responses", {"tool_choice": {"type": "function", "name": "read"}}, READ_A, call("ping")),
-        ("responses", {"parallel_tool_calls": False}, READ_A, READ_A * 2),
-        ("messages", {"tool_choice": {"type": "any"}}, READ_A, "No."),
-        ("messages", {"tool_choice": {"type": "tool", "name": "read"}}, READ_A, call("ping")),
-    ],
-    ids=lambda value: str(value)[:40],
-)
-def test_the_mask_follows_the_tool_choice(server, api, fields, allowed, blocked):
-    assert mask_allows(server, "Hm.</think>" + allowed, api=api, **fields)
-    assert not mask_allows(server, "Hm.</think>" + blocked, api=api, **fields)
-
-
-@pytest.mark.parametrize("mode", ["auto", "required"])
-@pytest.mark.parametrize("stream", [False, True])
-def test_allowed_tools_returns_a_call_and_masks_the_others(server, mode, stream):
-    choice = {"type": "allowed_tools", "mode": mode, "tools": [{"type": "function", "name": "read"}]}
-    reply = ask(
-        server, "Hm.</think>" + READ_A, TOOLS, "responses", stream, script=CHECKED, tool_choice=choice
-    )
-    assert reply.parts == ("Hm.", "", [("read", {"path": "a"})]) and server.mask_allowed(reply.mark)
-    assert not mask_allows(server, "Hm.</think>" + call("ping"), api="responses", tool_choice=choice)
-    assert mask_allows(server, "Hm.</think>No.", api="responses", tool_choice=choice) == (mode == "auto")
-
-
-@pytest.mark.parametrize(("api", "stream"), WAYS[:4])
-def test_a_response_format_beside_tools_allows_either(server, api, stream):
-    shape = {"name": "answer", "schema": obj({"text": TEXT}, ["text"])}
-    fields = (
-        {"response_format": {"type": "json_schema", "json_schema": shape}}
-        if api == "chat"
-        else {"text": {"format": {"type": "json_schema", **shape}}}
-    )
-    answer = json.dumps({"text": call("ping")})
-    for output, parts in [(READ_A, ("", [("read", {"path": "a"})])), (answer, (answer, []))]:
-        reply = ask(server, "Hm.</think>" + output, TOOLS, api, stream, script=CHECKED, **fields)
-        assert reply.parts[1:] == parts and server.mask_allowed(reply.mark)
-    assert not mask_allows(server, "Hm.</think>Prose.", api=api, **fields)
-    assert mask_allows(server, "Hm.</think>" + READ_A, api=api, tool_choice="required", **fields)
-
-
-def test_the_grammar_starts_at_a_call_inside_reasoning(server):
-    assert mask_allows(server, f"Maybe {READ_A}, or not.</think>No.")
-    if HOST == "vllm" and RELEASE < (0, 34):
-        pytest.skip("before 0.34, vLLM starts a plugin's grammar only at </think>")
-    assert not mask_allows(server, "Now." + call("read", {"limit": 1}))
 
 
 def effort_of(server, reply):

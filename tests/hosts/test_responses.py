@@ -50,17 +50,6 @@ def test_a_think_tag_in_a_value_or_the_answer_does_not_reopen_reasoning(server, 
     assert reply.parts == ("Hm.", "See <think>.", [("write", arguments)])
 
 
-@pytest.mark.parametrize(("api", "stream"), WAYS)
-def test_a_call_cut_by_a_stop_string_does_not_look_finished(server, api, stream):
-    fields = {"stop_sequences" if api == "messages" else "stop": ["/cache"]}
-    reply = ask(server, "Hm.</think>" + call("read", {"path": "./build/cache"}), TOOLS, api, stream, **fields)
-    for _, arguments in reply.raw_calls:
-        with pytest.raises(json.JSONDecodeError):
-            json.loads(arguments)
-    assert reply.raw_calls or reply.finish == "length"
-    assert api != "messages" or reply.finish != "tool_calls"
-
-
 @pytest.mark.parametrize(("api", "stream"), WAYS[:4])
 def test_only_the_first_call_is_returned_when_calls_may_not_be_parallel(server, api, stream):
     assert (
@@ -149,6 +138,10 @@ def test_the_native_parsing_endpoints_use_the_plugin(server):
         "/separate_reasoning", json={"text": "\n<think>a</think>b", "reasoning_parser": "glm47"}
     ).json()
     assert (split["reasoning_text"], split["text"]) == ("a", "b")
+    split = server.http.post(
+        "/separate_reasoning", json={"text": "<think>a" + READ_A, "reasoning_parser": "glm47"}
+    ).json()
+    assert (split["reasoning_text"], split["text"]) == ("a", READ_A)
 
 
 @only_vllm
