@@ -128,7 +128,11 @@ class JsonValues(MemberWriter):
                     bounded = bounded_string(rules, shape, Notation(_SPECIAL, '"', self._from_escape))
                     last += [self._opening(rules.choice(bounded))] if bounded else []
                     takes_any_string |= bounded is None
-            more = [f"{rules.choice(last)} {self._indent} {self._followed_by(' ?,', _VALUE_START)}"] if last else []
+            more = (
+                [f"{rules.choice(last)} {self._indent} {self._followed_by(' ?,', _VALUE_START)}"]
+                if last
+                else []
+            )
             if takes_any_string:
                 more.append(self._string(" ?,", place.after_comma))
                 last.append(self._string("", place.after_last))
@@ -191,7 +195,9 @@ class JsonValues(MemberWriter):
 
     def _brackets(self, opener: str, closer: str, first: str) -> tuple[str, str]:
         """The opener with the whitespace after it, and the closer."""
-        return f"{self._followed_by(' ?' + opener, first)} {self._indent}", self._followed_by(" ?" + closer, _VALUE_END)
+        return f"{self._followed_by(' ?' + opener, first)} {self._indent}", self._followed_by(
+            " ?" + closer, _VALUE_END
+        )
 
     def _object(self, shape: Shape) -> list[str]:
         opening, closing = self._brackets(r"\{", r"\}", _KEY_START)

@@ -46,10 +46,10 @@ def exchange_of(request: object) -> Exchange | None:
 
 def toolset_of(tools: Iterable[Any], all_strict: bool = False) -> Toolset:
     """`tools` are a host's function tools, in the form of Chat Completions or of Responses."""
-    functions = [tool.function if "function" in tool.__dict__ else tool for tool in tools]
+    functions = [getattr(tool, "function", tool) for tool in tools]
     # The tools of sglang's `/parse_function_call` have no `strict`.
     return Toolset(
-        [(f.name, f.parameters, all_strict or f.__dict__.get("strict") is True) for f in functions]
+        [(f.name, f.parameters, all_strict or getattr(f, "strict", None) is True) for f in functions]
     )
 
 
