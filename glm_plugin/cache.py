@@ -13,7 +13,7 @@ class SizedCache(Generic[K, V]):
     """A least-recently-used cache, bounded by the size of its entries, which clients choose."""
 
     def __init__(self, capacity: int) -> None:
-        self._room = capacity
+        self._capacity = self._room = capacity
         self._entries: OrderedDict[K, tuple[V, int]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -26,8 +26,9 @@ class SizedCache(Generic[K, V]):
             return entry[0]
 
     def put(self, key: K, value: V, size: int) -> V:
+        """An entry larger than the whole cache is not kept, and pushes out no other."""
         with self._lock:
-            if key not in self._entries:
+            if key not in self._entries and size <= self._capacity:
                 self._entries[key] = value, size
                 self._room -= size
                 while self._room < 0:

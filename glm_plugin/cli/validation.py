@@ -10,8 +10,7 @@ from jsonschema import Draft7Validator, Draft202012Validator, ValidationError, v
 from jsonschema.exceptions import best_match
 from referencing import Registry
 
-from glm_plugin.schema.check import BOUNDS, as_number
-from glm_plugin.schema.keywords import type_of, types_named
+from glm_plugin.schema.keywords import BOUNDS, as_number, type_of, types_named
 
 MAX_FAULTS = 10
 _Keyword = Callable[[Any, Any, Any, Any], Iterable[ValidationError]]

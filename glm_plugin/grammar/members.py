@@ -6,16 +6,7 @@ from collections.abc import Iterable
 from glm_plugin.grammar.key_order import Member, any_order
 from glm_plugin.grammar.patterns import Ranges, translate
 from glm_plugin.grammar.rules import Rules
-from glm_plugin.schema.nodes import ANYTHING, Node, Shape
-from glm_plugin.schema.patterns import matches
-
-_NEVER_ENFORCED = frozenset(
-    {"not", "if", "dependentRequired", "dependentSchemas", "dependencies", "propertyNames", "$dynamicRef"}
-)
-_NOT_ENFORCED_IF_STRICT = _NEVER_ENFORCED.union(
-    {"multipleOf", "unevaluatedItems", "uniqueItems", "contains", "minProperties", "maxProperties"}
-)
-_SAYS_NOTHING = (("uniqueItems", False), ("propertyNames", {"type": "string"}))
+from glm_plugin.schema.nodes import ANYTHING, KeyPattern, Node, Shape
 
 
 class MemberWriter(ABC):
@@ -44,7 +35,7 @@ class MemberWriter(ABC):
         if not node.shapes or node in self.endless:
             self.rules.relaxed = True
             return ANYTHING
-        self.rules.relaxed |= node.relaxed or any(map(_has_unenforced_keyword, node.shapes))
+        self.rules.relaxed |= node.relaxed
         return node
 
     def members(self, shape: Shape) -> str | None:
@@ -55,26 +46,18 @@ class MemberWriter(ABC):
                 required.append(self.member(self.named_key(key), self.usable(node)))
             elif node.shapes:
                 optional.append(self.member(self.named_key(key), self.usable(node)))
-        for pattern, node in shape.key_patterns:
-            if node.shapes:
-                extras.append(self.member(self._key_for(pattern, shape), self.usable(node)))
+        for pattern in shape.key_patterns:
+            if pattern.node.shapes:
+                extras.append(self.member(self._key_for(pattern, shape), self.usable(pattern.node)))
         if shape.extra is not None:
             self.rules.relaxed |= bool(shape.key_patterns)
             extras.append(self.member(self.other_key(shape.properties), self.usable(shape.extra)))
         return any_order(self.rules, required, optional, extras)
 
-    def _key_for(self, pattern: str, shape: Shape) -> str:
-        translation = translate(pattern, self.special_in_keys)
-        if translation and translation.plain and not any(matches(pattern, key) for key in shape.properties):
+    def _key_for(self, pattern: KeyPattern, shape: Shape) -> str:
+        translation = pattern.tree and translate(pattern.tree, self.special_in_keys)
+        if translation and translation.plain and not pattern.may_match_a_named_key:
             self.rules.relaxed |= len(shape.key_patterns) > 1
             return self.matching_key(translation.plain)
         self.rules.relaxed = True
         return self.other_key(shape.properties)
-
-
-def _has_unenforced_keyword(shape: Shape) -> bool:
-    for part in shape.parts:
-        for key in (_NOT_ENFORCED_IF_STRICT if shape.strict else _NEVER_ENFORCED).intersection(part):
-            if (key, part[key]) not in _SAYS_NOTHING:
-                return True
-    return False

@@ -54,9 +54,9 @@ def within(low: Bound | None, high: Bound | None, integer: bool) -> str | None:
 
 def _bounds(shape: Shape, inclusive: str, exclusive: str) -> list[Bound]:
     # In draft 4 the exclusive keyword is a switch on the inclusive one.
-    is_switched = any(part.get(exclusive) is True for part in shape.parts)
+    is_switched = any(value is True for value in shape.bounds(exclusive))
     return [Bound(Decimal(str(value)), is_switched) for value in shape.bounds(inclusive)] + [
-        Bound(Decimal(str(value)), True) for value in shape.bounds(exclusive)
+        Bound(Decimal(str(value)), True) for value in shape.bounds(exclusive) if not isinstance(value, bool)
     ]
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from glm_plugin.grammar.patterns import FORMATS, Ranges, translate
 from glm_plugin.grammar.rules import Rules, literal, repeat
 from glm_plugin.schema.nodes import Shape
+from glm_plugin.schema.pattern_tree import read_pattern
 
 _MAX_COUNT = 2**30
 
@@ -36,10 +37,13 @@ def bounded_string(rules: Rules, shape: Shape, notation: Notation) -> list[str] 
     """Alternatives for the string and its closer, or None if any string will do."""
     if not shape.strict:
         return None
-    patterns = [part["pattern"] for part in shape.parts if part.get("pattern")]
-    patterns += [FORMATS[name] for part in shape.parts if (name := str(part.get("format"))) in FORMATS]
+    patterns = [pattern for pattern in shape.bounds("pattern") if pattern]
+    patterns += [FORMATS[name] for name in shape.bounds("format") if name in FORMATS]
     lengths = count_range(shape, "minLength", "maxLength", _MAX_COUNT)
-    translation = next(filter(None, (translate(pattern, notation.special) for pattern in patterns)), None)
+    translation = next(
+        filter(None, (translate(tree, notation.special) for tree in map(read_pattern, patterns) if tree)),
+        None,
+    )
     # Two rules cannot be intersected, so only one of the constraints is enforced.
     stated = len(patterns) + (lengths != (0, None))
     closer = literal(notation.closer)

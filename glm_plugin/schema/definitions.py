@@ -6,6 +6,8 @@ from typing import Any
 from glm_plugin.schema.limits import SchemaError
 
 ToolDefinition = Mapping[str, Any]
+OBJECT = (dict, Mapping)
+"""For `isinstance`, which is several times slower with `Mapping` alone."""
 
 
 def function_tools(definitions: Iterable[ToolDefinition] | None) -> list[ToolDefinition]:
@@ -34,7 +36,7 @@ def namespaced_name(namespace: str, name: str) -> str:
 
 def is_namespace(definition: object) -> bool:
     return (
-        isinstance(definition, Mapping)
+        isinstance(definition, OBJECT)
         and definition.get("type") == "namespace"
         and isinstance(definition.get("tools"), list | tuple)
     )
@@ -58,7 +60,7 @@ def schema_key(fields: ToolDefinition) -> str:
 
 def _as_function(definition: Any) -> ToolDefinition | None:
     """None for a hosted tool."""
-    if not isinstance(definition, Mapping):
+    if not isinstance(definition, OBJECT):
         raise _not_a_tool(definition)
     kind = definition.get("type")
     # Messages calls its ordinary tools custom, so a schema says more than the type does.
@@ -78,8 +80,8 @@ def _as_function(definition: Any) -> ToolDefinition | None:
 def _custom_function(definition: ToolDefinition) -> ToolDefinition:
     custom = definition.get("custom", definition)
     name, paragraphs = _name_of(custom), [custom.get("description")]
-    if isinstance(form := custom.get("format"), Mapping) and form.get("type") == "grammar":
-        grammar = form["grammar"] if isinstance(form.get("grammar"), Mapping) else form
+    if isinstance(form := custom.get("format"), OBJECT) and form.get("type") == "grammar":
+        grammar = form["grammar"] if isinstance(form.get("grammar"), OBJECT) else form
         paragraphs.append(
             f"Write `input` in this {grammar.get('syntax')} grammar:\n{grammar.get('definition')}"
         )
@@ -111,7 +113,7 @@ def _one_string(key: str, description: str) -> dict[str, Any]:
 
 
 def _name_of(fields: object) -> str:
-    name = fields.get("name") if isinstance(fields, Mapping) else None
+    name = fields.get("name") if isinstance(fields, OBJECT) else None
     if not isinstance(name, str):
         raise _not_a_tool(fields)
     return name

@@ -1,5 +1,6 @@
 """Where JSON Schema keeps subschemas, in draft 4 to 2020-12, and how people spell types."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -26,6 +27,16 @@ PLAIN_SUBSCHEMAS = COMBINATORS | {
     "then",
     "else",
 }
+
+BOUNDS = frozenset({"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"})
+EXCLUSIVE_BOUNDS = frozenset({"exclusiveMinimum", "exclusiveMaximum"})
+# Calls are never held to these. The first kind would apply to every tool, the second to strict ones.
+NEVER_ENFORCED = frozenset(
+    {"not", "if", "dependentRequired", "dependentSchemas", "dependencies", "propertyNames", "$dynamicRef"}
+)
+NEVER_ENFORCED_BOUNDS = frozenset(
+    {"multipleOf", "unevaluatedItems", "uniqueItems", "contains", "minProperties", "maxProperties"}
+)
 
 # A field of type `number` takes integers too, so intersecting these sets intersects the types.
 ALL_TYPES = frozenset({"string", "integer", "number", "boolean", "null", "array", "object"})
@@ -65,11 +76,27 @@ def type_of(value: object) -> str:
     return "null"
 
 
+def as_number(value: object) -> int | float | None:
+    """A bound's value. Protobuf-based SDKs send 64-bit integers as strings."""
+    if isinstance(value, str) and value.removeprefix("-").isdecimal() and len(value) < 21:
+        return int(value)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return value if isinstance(value, int) or math.isfinite(value) else None
+
+
+def pointer_step(key: str) -> str:
+    """A key as a JSON pointer spells it."""
+    return key.replace("~", "~0").replace("/", "~1")
+
+
 def subschemas(schema: Schema) -> Iterator[tuple[str, Schema]]:
-    """Each direct subschema that is an object, with the path that leads to it."""
+    """Each direct subschema that is an object, with the relative JSON pointer that leads to it."""
     for keyword, value in schema.items():
         if keyword in NAMED_SUBSCHEMAS and isinstance(value, dict):
-            yield from ((f"{keyword}/{key}", sub) for key, sub in value.items() if isinstance(sub, dict))
+            for key, sub in value.items():
+                if isinstance(sub, dict):
+                    yield f"{keyword}/{pointer_step(str(key))}", sub
         elif keyword in PLAIN_SUBSCHEMAS:
             if isinstance(value, dict):
                 yield keyword, value

@@ -1,8 +1,9 @@
-"""What a request's tools may cost. The largest of 757 real tools is 8 levels deep and 7 kB."""
+"""What a request's tools may hold. The largest of 757 real tools is 8 levels deep and 7 kB.
+
+Within these limits nothing is refused for its cost: see `budget.py`.
+"""
 
 MAX_DEPTH = 64
-MAX_SCHEMA_BYTES = 512 * 1024
-MAX_SUBSCHEMAS = 10_000
 MAX_TOOLS = 2048
 MAX_TOOLSET_BYTES = 4 * 1024 * 1024
 MAX_NAME_LENGTH = 512
@@ -10,7 +11,7 @@ MAX_GRAMMAR_RULES = 60_000
 
 
 class SchemaError(ValueError):
-    """A tool definition is malformed or past a limit. Hosts answer it with a 400."""
+    """A strict tool is malformed, or a request is past a limit. Hosts answer it with a 400."""
 
     def in_tool(self, name: str) -> "SchemaError":
         return SchemaError(f"tool {name[:80]!r}: {self}")
@@ -18,7 +19,3 @@ class SchemaError(ValueError):
 
 def too_deep() -> SchemaError:
     return SchemaError(f"the schema nests deeper than the limit of {MAX_DEPTH} levels. Flatten it.")
-
-
-def too_complex() -> SchemaError:
-    return SchemaError(f"the schema expands to more than the limit of {MAX_SUBSCHEMAS} subschemas. Split it.")

@@ -1,34 +1,55 @@
-"""Matching a key against a client's pattern without letting the pattern stall the server."""
+"""Matching a key against a client's pattern, in counted steps and without backtracking."""
 
-import math
-from functools import lru_cache
+from bisect import bisect_right
 
-import regex
+from glm_plugin.schema.budget import Budget
+from glm_plugin.schema.pattern_tree import (
+    ANY_TEXT,
+    LAST_CHAR,
+    Characters,
+    Either,
+    Ranges,
+    Repeat,
+    Series,
+    Tree,
+)
 
 # Generators of map types, such as TypeBox, write these to mean "every key".
 MATCH_ALL = frozenset({"", ".*", "^.*$", "^(.*)$", ".+", "^.+$"})
 
-_MAX_LENGTH = 2000
-_MAX_UNROLLED = 100_000
-_SECONDS = 0.005
+
+def matches(tree: Tree, key: str, budget: Budget) -> bool:
+    return len(key) in _ends(tree, key, {0}, budget)
 
 
-def matches(pattern: str, key: str) -> bool:
-    """A pattern that is unreadable, huge or slow matches nothing."""
-    compiled = _compile(pattern)
-    try:
-        return compiled is not None and compiled.search(key, timeout=_SECONDS) is not None
-    except TimeoutError:
-        return False
+def _ends(tree: Tree, key: str, starts: set[int], budget: Budget) -> set[int]:
+    """The positions in `key` at which `tree` can end, if it starts at any of `starts`."""
+    budget.spend(1 + len(starts))
+    if tree is ANY_TEXT:
+        budget.spend(len(key) // 16)
+        return set(range(min(starts), len(key) + 1))
+    match tree:
+        case Characters(ranges):
+            return {at + 1 for at in starts if at < len(key) and _holds(ranges, ord(key[at]))}
+        case Either(branches):
+            return {end for branch in branches for end in _ends(branch, key, starts, budget)}
+        case Series(items):
+            for item in items:
+                if not (starts := _ends(item, key, starts, budget)):
+                    break
+            return starts
+        case Repeat(body, least, most):
+            for _ in range(least):
+                if not (starts := _ends(body, key, starts, budget)):
+                    break
+            ends, count = set(starts), least
+            while starts and count != most:
+                starts = _ends(body, key, starts, budget) - ends
+                ends |= starts
+                count += 1
+            return ends
 
 
-@lru_cache(maxsize=256)
-def _compile(pattern: str) -> regex.Pattern[str] | None:
-    if len(pattern) > _MAX_LENGTH:
-        return None
-    if math.prod(max(1, int(count)) for count in regex.findall(r"\{([0-9]+)", pattern)) > _MAX_UNROLLED:
-        return None
-    try:
-        return regex.compile(pattern, cache_pattern=False)
-    except (regex.error, RecursionError, OverflowError):
-        return None
+def _holds(ranges: Ranges, code: int) -> bool:
+    after = bisect_right(ranges, (code, LAST_CHAR))
+    return after > 0 and code <= ranges[after - 1][1]

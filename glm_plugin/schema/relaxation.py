@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+WHOLE_SCHEMA = "schema"
+"""Stands for all the keywords of a subschema, and of those within it."""
+TOO_COSTLY = "checking it would cost more than a request may"
+
 
 @dataclass(frozen=True, slots=True)
 class Relaxation:
@@ -10,7 +14,7 @@ class Relaxation:
     path: str
     """A JSON pointer into the tool's schema, to the subschema that has the keyword."""
     keyword: str
-    """One of JSON Schema's keywords, or `name` or `parameters` for the tool as a whole."""
+    """One of JSON Schema's keywords, `schema` for all of them, or `name` for the tool's name."""
     reason: str
     is_malformed: bool = False
     """The keyword is wrong, where otherwise it is right but cannot be enforced."""

@@ -106,7 +106,7 @@ def test_parse_reads_tools_however_they_were_saved(tmp_path, text, saved):
         ('{"messages": [], "tools": 5}', '"tools" must be a list'),
         ('{"messages": []}', "holds no tools"),
         ("[1]", "must be an object with a name"),
-        ('{"name": "a", "parameters": 1}', "tool 'a'"),
+        ('{"name": "a", "parameters": 1, "strict": true}', "tool 'a'"),
     ],
 )
 def test_parse_names_what_is_wrong_with_a_tools_file(tmp_path, text, cause):

@@ -1,4 +1,4 @@
-"""Required-first order, and which schemas are refused."""
+"""Required-first order, the limits, and the schemas that are read without fault."""
 
 import copy
 import json
@@ -116,28 +116,19 @@ def nested(depth):
 
 
 @pytest.mark.parametrize(
-    ("parameters", "cause"),
+    ("definition", "cause"),
     [
-        (obj({"q": {"$ref": "#/$defs/Query"}}), "$ref '#/$defs/Query' points to nothing"),
-        (obj({"q": {"type": "strnig"}}), "'type' at '#/properties/q' must be"),
-        (obj({"q": "string"}), "'properties' at '#' must be"),
-        ({"type": "object", "required": "q"}, "a list of property names"),
-        (obj({"q": {"enum": "a"}}), "a list of values"),
-        (obj({"q": {"anyOf": {"type": "string"}}}), "a list of schemas"),
-        (obj({"q": {"minimum": "low"}}), "a number"),
-        (obj({"</arg_key>": TEXT}), "call markers"),
-        (TEXT, "must describe an object"),
-        ([], "must be a JSON Schema object"),
-        (nested(limits.MAX_DEPTH + 2), "deeper than the limit"),
-        (nested(2000), "deeper than the limit"),
-        (obj({"q": {"description": "x" * limits.MAX_SCHEMA_BYTES}}), "the limit is"),
-        (obj({f"k{n}": {} for n in range(limits.MAX_SUBSCHEMAS + 1)}), "subschemas"),
+        (tool("search", nested(limits.MAX_DEPTH + 2)), "tool 'search': .*deeper than the limit"),
+        (tool("search", nested(2000)), "tool 'search': .*deeper than the limit"),
+        (tool("search", {"description": "x" * limits.MAX_TOOLSET_BYTES}), "exceed the limit"),
+        (tool("x" * (limits.MAX_NAME_LENGTH + 1), {}), "longer than the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_schema_is_refused_with_the_tool_and_the_cause(parameters, cause):
-    with pytest.raises(SchemaError, match=f"tool 'search': .*{re.escape(cause)}"):
-        structural_tag([PREFERENCES, tool("search", parameters)])
+@pytest.mark.parametrize("use", [structural_tag, reorder_tools])
+def test_a_request_past_a_limit_is_refused_with_the_cause(definition, cause, use):
+    with pytest.raises(SchemaError, match=cause):
+        use([PREFERENCES, definition])
 
 
 def test_too_many_tools_are_refused():
@@ -180,4 +171,4 @@ def test_a_cache_drops_the_least_recently_used_entries_to_stay_within_its_size()
     cache = SizedCache(10)
     cache.put("a", 1, 4), cache.put("b", 2, 4), cache.get("a"), cache.put("c", 3, 4)
     assert [cache.get(key) for key in "abc"] == [1, None, 3]
-    assert cache.put("huge", 4, 11) == 4 and cache.get("huge") is None
+    assert cache.put("huge", 4, 11) == 4 and cache.get("huge") is None and cache.get("c") == 3

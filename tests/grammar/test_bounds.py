@@ -12,6 +12,7 @@ from glm_plugin.grammar import numbers
 from glm_plugin.grammar.numbers import Bound
 from glm_plugin.grammar.patterns import translate
 from glm_plugin.grammar.rules import literal
+from glm_plugin.schema.pattern_tree import read_pattern
 
 
 def grammar_of(pattern):
@@ -69,7 +70,7 @@ def test_a_pattern_is_exact_without_special_characters_and_refuses_no_match_with
     rng, checked = random.Random(0), 0
     for _ in range(400):
         pattern = rng.choice(["^", "^", ""]) + random_pattern(rng) + rng.choice(["$", "$", ""])
-        translation = translate(pattern, [(ord("<"), ord("<"))])
+        translation = translate(read_pattern(pattern), [(ord("<"), ord("<"))])
         if translation is None:
             continue
         plain, before = (text is not None and grammar_of(f"#{text}") for text in translation[:2])

@@ -1,0 +1,42 @@
+"""A bound on the work that a client's schema can cause.
+
+Work is counted in steps, each worth about a microsecond. No clock is read, so the same request
+always gets the same grammar and the same types. Whoever runs out of steps relaxes the part in hand.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class OverBudgetError(Exception):
+    """Always caught by the code that made the budget."""
+
+
+class Budget:
+    __slots__ = ("_limit", "ran_out", "spent")
+
+    def __init__(self, steps: int) -> None:
+        self._limit = steps
+        self.spent = 0
+        self.ran_out = False
+        """Whether anything was ever denied."""
+
+    def spend(self, steps: int) -> None:
+        """Pay for work before doing it. What is denied costs nothing, so smaller work can go on."""
+        if self.spent + steps > self._limit:
+            self.ran_out = True
+            raise OverBudgetError
+        self.spent += steps
+
+    def grant(self, steps: int) -> None:
+        self._limit += steps
+
+    @contextmanager
+    def half(self) -> Iterator[None]:
+        """Hold back half of what is left, so that one costly part cannot starve those after it."""
+        held_back = (self._limit - self.spent) // 2
+        self._limit -= held_back
+        try:
+            yield
+        finally:
+            self._limit += held_back
