@@ -40,6 +40,13 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def excerpt(text: str, length: int = 1000) -> str:
+    """Someone else's text, fit for a report: its start and its end, with lone surrogates escaped."""
+    if len(text) > length:
+        text = f"{text[: length * 3 // 4]} [...] {text[-length // 4 :]}"
+    return text.encode(errors="backslashreplace").decode()
+
+
 def read_json_values(path: Path) -> list[Any]:
     """The values in a JSON or JSON Lines file. A list stands for its items."""
     values: list[Any] = []

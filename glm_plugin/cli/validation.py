@@ -42,7 +42,7 @@ def _refuse_constant(name: str) -> NoReturn:
 def _lenient(dialect: Any) -> Any:
     """The dialect, with the loose spellings that servers take, such as `"type": "dict"`."""
     keywords = {name: _lenient_keyword(name, check) for name, check in dialect.VALIDATORS.items()}
-    return validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
+    return validators.extend(dialect, keywords, type_checker=_LooseTypes())  # type: ignore[no-untyped-call]
 
 
 def _lenient_keyword(name: str, check: _Keyword) -> _Keyword:
@@ -50,10 +50,6 @@ def _lenient_keyword(name: str, check: _Keyword) -> _Keyword:
         is_unset = value is None and name != "const"
         if is_unset or (instance is None and schema.get("nullable") is True):
             return ()
-        if name == "type" and _has_type(instance, value):
-            return ()
-        if name == "type":
-            return [ValidationError(f"{instance!r} is not of type {value!r}")]
         if (name == "required" and isinstance(value, bool)) or (name == "properties" and value == []):
             return ()
         keyword: _Keyword = check
@@ -64,7 +60,9 @@ def _lenient_keyword(name: str, check: _Keyword) -> _Keyword:
     return lenient
 
 
-def _has_type(instance: Any, names: Any) -> bool:
-    """A name that means nothing allows any value."""
-    meanings = [types_named(name or "null") for name in (names if isinstance(names, list) else [names])]
-    return any(types is None or type_of(instance) in types for types in meanings)
+class _LooseTypes:
+    """Stands for jsonschema's `TypeChecker`. A name that means nothing allows any value."""
+
+    def is_type(self, instance: Any, name: str | None) -> bool:
+        types = types_named(name or "null")
+        return types is None or type_of(instance) in types

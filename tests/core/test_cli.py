@@ -9,7 +9,7 @@ from glm_plugin import __version__
 from glm_plugin.cli.app import app
 from glm_plugin.wire import MARKERS
 from tests.rig.model import stand_in_template
-from tests.samples import READ, TOOLS, call
+from tests.samples import INTEGER, PREFERENCES, READ, TEXT, TOOLS, call, obj, tool
 
 READ_SCHEMA = READ["function"]["parameters"]
 SAVED = {
@@ -79,7 +79,9 @@ def test_parse_reads_tools_however_they_were_saved(tmp_path, text, saved):
         + call("read", {"path": "1\r\n", "limit": 2}).removesuffix("</tool_call>")
         + "<|observation|>\n"
     )
-    assert json.loads(run("parse", "--tools", tmp_path / "tools", input=output.encode()).stdout) == {
+    assert json.loads(
+        run("parse", "--tools", tmp_path / "tools", "--no-grammar", input=output.encode()).stdout
+    ) == {
         "reasoning": "Hm.",
         "content": "",
         "tool_calls": [
@@ -113,6 +115,61 @@ def test_parse_names_what_is_wrong_with_a_tools_file(tmp_path, text, cause):
     (tmp_path / "tools").write_text(text)
     result = run("parse", "--tools", tmp_path / "tools", "--json", input="")
     assert result.exit_code == 2 and cause in json.loads(result.stdout)["error"]
+
+
+def parsed(folder, tools, text, *options):
+    (folder / "tools").write_text(json.dumps(tools))
+    options = ["--tools", folder / "tools", "--start", "answer", "--no-grammar", *options]
+    return json.loads(run("parse", *options, input=text).stdout)
+
+
+@pytest.mark.parametrize(
+    ("schema", "arguments", "faults"),
+    [
+        (obj({"a": TEXT, "b": TEXT}, ["a", "b"]), {}, ["$: 'a' is a required", "$: 'b' is a required"]),
+        (
+            PREFERENCES["function"]["parameters"],
+            {"items": [{"prompt": "a"}]},
+            ["$.items[0]: 'tag' is a required"],
+        ),
+        (obj({"a": {"type": "int64"}}), {"a": "many"}, ["$.a: 'many' is not of type 'int64'"]),
+        (
+            obj({"a": {"type": "integer", "maximum": "5"}}),
+            {"a": 6},
+            ["$.a: 6 is greater than the maximum of 5"],
+        ),
+        (
+            obj({"a": {"type": "list", "items": [TEXT, INTEGER]}}),
+            {"a": ["x", "y"]},
+            ["$.a[1]: 'y' is not of"],
+        ),
+        (obj({}, additionalProperties=False), {"a": "x"}, ["('a' was unexpected)"]),
+        (obj({"a": {**INTEGER, "nullable": True, "enum": None, "required": True}}), {"a": None}, []),
+        (obj({"a": {"type": "float"}}), {"a": 1}, []),
+        (obj({"a": {"$ref": "other.json"}}), {"a": 1}, ["cannot be checked"]),
+        (None, {}, []),
+    ],
+)
+def test_parse_names_the_key_at_which_a_call_breaks_its_schema(tmp_path, schema, arguments, faults):
+    (found,) = parsed(tmp_path, tool("f", schema), call("f", arguments))["tool_calls"]
+    assert all(part in fault for part, fault in zip(faults, found.get("faults", []), strict=True))
+
+
+def test_parse_marks_a_call_of_an_unknown_tool(tmp_path):
+    assert parsed(tmp_path, READ, call("f", {"a": 1}))["tool_calls"][0]["faults"] == ["no tool has this name"]
+
+
+def test_parse_can_be_told_that_the_output_was_cut(tmp_path):
+    text = call("read", {"path": "a"}).removesuffix("</tool_call>")
+    results = [parsed(tmp_path, READ, text, *options) for options in ([], ["--cut"])]
+    assert [result["tool_calls"][0]["finished"] for result in results] == [True, False]
+
+
+def test_parse_refuses_options_that_it_would_have_to_ignore(tmp_path):
+    (tmp_path / "output").write_text("Hm.</think>Hello.")
+    assert "Pass raw output on standard input" in run("parse", tmp_path / "output").output
+    assert "holds its own tools" in run("parse", tmp_path / "output", "--cut").output
+    assert "or a tool's name" in run("parse", "--tool-choice", "reed", input="").output
 
 
 def test_doctor_names_damage_missing_markers_and_bypasses(tmp_path):

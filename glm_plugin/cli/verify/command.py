@@ -7,14 +7,14 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from glm_plugin.cli.common import AsJson, reported_errors
+from glm_plugin.cli.common import AsJson, excerpt, reported_errors
 from glm_plugin.cli.verify.address import Address
 from glm_plugin.cli.verify.apis import APIS
 from glm_plugin.cli.verify.apis.base import ApiName
 from glm_plugin.cli.verify.client import Client
 from glm_plugin.cli.verify.connection import Connection
 from glm_plugin.cli.verify.display import show
-from glm_plugin.cli.verify.judge import Verdict, excerpt, judge
+from glm_plugin.cli.verify.judge import Verdict, judge
 from glm_plugin.cli.verify.probes import Probe, built_in_probes, replayed_probes
 from glm_plugin.cli.verify.report import Report, ServerReport, summarise
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from glm_plugin.cli.common import tools_of_request
+from glm_plugin.cli.common import excerpt, tools_of_request
 from glm_plugin.cli.validation import faults_in_arguments
 from glm_plugin.cli.verify.apis.base import Call, Reply
 from glm_plugin.cli.verify.probes import Probe
 from glm_plugin.wire import CALL, MARKERS
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
-_SHOWN_TEXT, _SHOWN_FAULT, _SHOWN_CALLS = 1000, 220, 8
+_SHOWN_FAULT, _SHOWN_CALLS = 220, 8
 
 
 class FailedReply(Reply):
@@ -57,13 +57,6 @@ def judge(probe: Probe, reply: Reply, seconds: float, scrubbed: Callable[[str], 
         leaked=bool(leaks),
         ran_to_max_tokens=was_cut,
     )
-
-
-def excerpt(text: str, length: int = _SHOWN_TEXT) -> str:
-    """A server's text, fit for the report: its start and its end, with lone surrogates escaped."""
-    if len(text) > length:
-        text = f"{text[: length * 3 // 4]} [...] {text[-length // 4 :]}"
-    return text.encode(errors="backslashreplace").decode()
 
 
 def _leaks(probe: Probe, reply: Reply) -> list[str]:
