@@ -6,6 +6,7 @@ from typing import Any
 
 from glm_plugin.conversation import quoting_of
 from glm_plugin.grammar.choice import read_tool_choice
+from glm_plugin.namespaces import callees_of, with_flat_names
 from glm_plugin.parsing.parser import Message, Parser
 from glm_plugin.parsing.prompt import start_of
 from glm_plugin.schema.toolset import ToolDefinition, Toolset
@@ -62,6 +63,9 @@ def structural_tag(
     """
     if prompt is None:
         prompt = Start.REASONING if reasoning else Start.ANSWER
+    tools = list(tools or ())
+    if isinstance(tool_choice, Mapping):
+        tool_choice = with_flat_names(tool_choice, callees_of(tools))
     turn = Turn(
         Toolset.from_definitions(tools),
         read_tool_choice(tool_choice, parallel_tool_calls),

@@ -13,6 +13,8 @@ from glm_plugin.schema.limits import SchemaError
 from glm_plugin.schema.toolset import reorder_tools
 from glm_plugin.template.controls import with_known_effort
 from glm_plugin.template.profile import TemplateProfile
+from glm_plugin.template.references import with_references_as_text
+from glm_plugin.template.switches import switches_in
 from glm_plugin.turn import Turn
 
 
@@ -70,7 +72,38 @@ def _reorders(profile: TemplateProfile) -> bool:
 
 
 def options_for_prompt(options: Mapping[str, Any], profile: TemplateProfile) -> dict[str, Any]:
+    if not profile.is_glm:
+        return dict(options)
     return with_known_effort(options, profile.efforts, profile.can_disable_thinking)
+
+
+def messages_for_prompt(messages: list[Any], profile: TemplateProfile) -> list[Any]:
+    return (
+        with_references_as_text(messages)
+        if profile.is_glm and not profile.renders_tool_reference
+        else messages
+    )
+
+
+def body_of(raw_request: object) -> object:
+    """The JSON that the client sent, with the fields that the host's request model leaves out.
+
+    Starlette keeps it here once it has been parsed. A request that did not come over HTTP has none.
+    """
+    return getattr(raw_request, "_json", None)
+
+
+def apply_switches(request: Any, body: object) -> None:
+    """They win over what the host has derived from an effort, as a client's own template arguments do."""
+    if switches := switches_in(body):
+        request.chat_template_kwargs = {**(request.chat_template_kwargs or {}), **switches}
+
+
+def warn_of_dropped_tool(logger: logging.Logger, tool_type: str) -> None:
+    """Once for each type. Versions are left out, so that clients cannot make up new ones without end."""
+    kind = tool_type.rstrip("0123456789_")
+    if is_first(f"warning of a dropped {kind}"):
+        logger.warning("glm-plugin: this host leaves tools of type %.60r out of the prompt.", kind)
 
 
 def announce(

@@ -16,6 +16,7 @@ from glm_plugin.wire import (
     CALL_END,
     KEY,
     KEY_END,
+    OBSERVATION,
     THINK,
     THINK_END,
     USER,
@@ -38,11 +39,12 @@ _CALL = {
     "type": "function",
     "function": {"name": "probe_tool", "arguments": {"probe_key": "v"}},
 }
-_TOOL_TURN = [
+_TOOL_TURN: list[dict[str, Any]] = [
     _QUESTION,
     {"role": "assistant", "content": "", "tool_calls": [_CALL]},
     {"role": "tool", "tool_call_id": "probe0001", "name": "probe_tool", "content": "probe_result"},
 ]
+_SEARCH_RESULT = {**_TOOL_TURN[-1], "content": [{"type": "tool_reference", "name": "probe_tool"}]}
 _RENDERED_CALL = re.compile(
     rf"{CALL}\s*probe_tool(\s*){KEY}probe_key{KEY_END}\s*{VALUE}v{VALUE_END}\s*(<[^<>]*>|\S{{0,20}})"
 )
@@ -62,6 +64,7 @@ class TemplateProfile(BaseModel):
     efforts: tuple[str, ...] = ()
     """The values of `reasoning_effort` that the template tells apart, lowest first."""
     renders_developer: bool = False
+    renders_tool_reference: bool = False
     warnings: tuple[str, ...] = ()
     """Damage to a GLM template."""
     error: str | None = None
@@ -106,11 +109,14 @@ def _probe(renderer: Callable[..., str]) -> TemplateProfile:
         # Some templates use `tools` without asking whether there are any.
         return renderer(messages=messages, add_generation_prompt=True, **{"tools": [], **options})
 
-    def ending(**options: object) -> str:
+    def attempt(messages: list[Any], **options: object) -> str:
         try:
-            return render([_QUESTION], **options)
-        except Exception:  # A template may refuse an option that it does not know.
+            return render(messages, **options)
+        except Exception:  # A template may refuse an option, a role or a part that it does not know.
             return ""
+
+    def ending(**options: object) -> str:
+        return attempt([_QUESTION], **options)
 
     prompt = render([_QUESTION])
     # Other families borrow the call format, and older GLMs have the roles. It takes both.
@@ -129,12 +135,8 @@ def _probe(renderer: Callable[..., str]) -> TemplateProfile:
     ]
     if efforts and default_effort:
         efforts.append(EFFORTS[-1])  # What GLM renders for an effort that it does not know.
-    try:
-        renders_developer = "probe_rule" in render(
-            [{"role": "developer", "content": "probe_rule"}, _QUESTION]
-        )
-    except Exception:
-        renders_developer = False
+    with_developer = attempt([{"role": "developer", "content": "probe_rule"}, _QUESTION])
+    after_search = attempt([*_TOOL_TURN[:-1], _SEARCH_RESULT], tools=[_TOOL]).rpartition(OBSERVATION)[2]
     return TemplateProfile(
         tool_call_parser=wire.PARSER_NAMES[layout],
         reasoning_parser=wire.PARSER_NAMES[layout],
@@ -142,7 +144,8 @@ def _probe(renderer: Callable[..., str]) -> TemplateProfile:
         opens_think=prompt.rstrip().endswith(THINK),
         can_disable_thinking=ending(enable_thinking=False).rstrip().endswith(THINK_END),
         efforts=tuple(dict.fromkeys(efforts)),
-        renders_developer=renders_developer,
+        renders_developer="probe_rule" in with_developer,
+        renders_tool_reference="probe_description" in after_search,
         warnings=tuple(_damage(turn, closer=call[2])),
     )
 

@@ -6,11 +6,10 @@ from typing import Any
 
 from glm_plugin.hosts.patching import extend, is_first
 from glm_plugin.hosts.policy import GrammarPolicy, announce
-from glm_plugin.hosts.sglang import seams
+from glm_plugin.hosts.sglang import anthropic, seams
 from glm_plugin.hosts.sglang.sampling import TagSetter
 from glm_plugin.hosts.sglang.serving import GlmChat, GlmResponses
 from glm_plugin.hosts.sglang.tool_detector import strict_level
-from glm_plugin.hosts.unfinished import convert_without_unfinished_calls
 from glm_plugin.template.profile import UNKNOWN, TemplateProfile, profile_renderer, profile_template
 from glm_plugin.vocabulary import vocabulary_of
 
@@ -47,7 +46,11 @@ def _profile(templates: Any, tokenizer: Any) -> TemplateProfile:
 def _patch_serving(tag_setter: TagSetter) -> None:
     seams.CHAT_SAMPLING.wrap(tag_setter.to_sampling_params)
     seams.RESPONSES_SAMPLING.wrap(tag_setter.to_sampling_params)
-    seams.MESSAGES_WHOLE.wrap(convert_without_unfinished_calls)
+    seams.MESSAGES.wrap(anthropic.handle)
+    seams.MESSAGES_COUNT.wrap(anthropic.handle)
+    seams.MESSAGES_REQUEST.wrap(anthropic.convert_request)
+    seams.MESSAGES_WHOLE.wrap(anthropic.convert_response)
+    seams.MESSAGES_STREAM.wrap(anthropic.stream)
     seams.HISTORY_CHECK.wrap(lambda *_: None)
     if not seams.METASCHEMA.problem():
         setattr(

@@ -14,6 +14,7 @@ PARSER_FLAGS = ("tool_call_parser", "reasoning_parser")
 
 _CHAT = "sglang.srt.entrypoints.openai.serving_chat"
 _RESPONSES = "sglang.srt.entrypoints.openai.serving_responses"
+_MESSAGES = "sglang.srt.entrypoints.anthropic.serving"
 _PROTOCOL = "sglang.srt.entrypoints.openai.protocol"
 _DETECTION = "sglang.srt.parser.template_detection"
 
@@ -58,9 +59,25 @@ FROM_FIRST_TOKEN = Seam(
 FORMAT_CHECK = Seam(
     "sglang.srt.constrained.json_schema_validation", "validate_xgrammar_json_schema", "the grammar"
 )
-# It turns the arguments of an unfinished call into `{}`.
-MESSAGES_WHOLE = Seam(
-    "sglang.srt.entrypoints.anthropic.serving", "AnthropicServing._convert_response", "Messages responses"
+# It turns the arguments of an unfinished call into `{}`. Neither it nor the stream signs a thinking block.
+MESSAGES_WHOLE = Seam(_MESSAGES, "AnthropicServing._convert_response", "Messages responses")
+MESSAGES_STREAM = Seam(
+    _MESSAGES, "AnthropicServing._generate_anthropic_stream", "signed thinking", is_required=False
+)
+# The request models drop the fields that hold some thinking switches. These still have the body, or
+# make the chat request that needs them.
+CHAT = Seam(_CHAT, "OpenAIServingChat.handle_request", "thinking switches", is_required=False)
+MESSAGES = Seam(_MESSAGES, "AnthropicServing.handle_messages", "thinking switches", is_required=False)
+MESSAGES_COUNT = Seam(
+    _MESSAGES, "AnthropicServing.handle_count_tokens", "thinking switches", is_required=False
+)
+MESSAGES_REQUEST = Seam(
+    _MESSAGES, "AnthropicServing._convert_to_chat_completion_request", "thinking switches", is_required=False
+)
+# sglang flattens namespaces only for models of its own choosing.
+RESPONSES = Seam(_RESPONSES, "OpenAIServingResponses.create_responses", "namespace tools")
+HISTORY_ITEM = Seam(
+    _RESPONSES, "OpenAIServingResponses._normalize_response_message_for_chat", "namespace tools"
 )
 
 # The metaschema check refuses draft-07 tuples, does not name the tool, and takes most of a request's time.

@@ -5,10 +5,19 @@ from typing import Any
 
 from glm_plugin.conversation import quoting_of
 from glm_plugin.hosts.exchange import Exchange, choice_of, toolset_of
-from glm_plugin.hosts.policy import GrammarPolicy, options_for_prompt, tools_for_prompt
+from glm_plugin.hosts.policy import (
+    GrammarPolicy,
+    apply_switches,
+    body_of,
+    messages_for_prompt,
+    options_for_prompt,
+    tools_for_prompt,
+    warn_of_dropped_tool,
+)
 from glm_plugin.hosts.sglang import messages as history
+from glm_plugin.hosts.sglang import namespaces
 from glm_plugin.hosts.sglang.endings import NotesEndings
-from glm_plugin.hosts.sglang.seams import REASONING_PARSER_NAMES, TOOL_PARSER_NAMES
+from glm_plugin.hosts.sglang.seams import HOST, REASONING_PARSER_NAMES, TOOL_PARSER_NAMES
 from glm_plugin.hosts.sglang.tool_detector import ExchangeTools
 from glm_plugin.parsing.prompt import start_of, start_of_ids
 from glm_plugin.schema.limits import SchemaError
@@ -25,6 +34,14 @@ class GlmChat(NotesEndings):
     glm_profile: TemplateProfile
     glm_policy: GrammarPolicy
     glm_vocabulary: Vocabulary
+
+    def handle_request(self, request: Any, raw_request: Any) -> Any:
+        self._read_switches(request, raw_request)
+        return super().handle_request(request, raw_request)
+
+    def _read_switches(self, request: Any, raw_request: Any) -> None:
+        if self.glm_profile.is_glm:
+            apply_switches(request, body_of(raw_request))
 
     def _validate_request(self, request: Any, **options: Any) -> str | None:
         """Ours comes first, since sglang's own pass over the schemas knows no limits."""
@@ -80,7 +97,7 @@ class GlmChat(NotesEndings):
         if profile.is_glm and not profile.renders_developer:
             messages = history.with_developer_as_system(messages)
         return super()._render_and_encode_chat_template(
-            messages,
+            messages_for_prompt(messages, profile),
             tools=tools and tools_for_prompt(tools, profile),
             template_kwargs=options_for_prompt(template_kwargs, profile),
             **options,
@@ -105,6 +122,17 @@ class GlmChat(NotesEndings):
 
 
 class GlmResponses(GlmChat):
+    def create_responses(self, request: Any, raw_request: Any = None) -> Any:
+        self._read_switches(request, raw_request)
+        if request.tools and self.tool_call_parser in TOOL_PARSER_NAMES:
+            namespaces.flatten(request)
+            for tool_type in {tool.type for tool in request.tools}.difference(namespaces.CALLABLE_TYPES):
+                warn_of_dropped_tool(HOST.logger, tool_type)
+        return super().create_responses(request, raw_request)
+
+    def _normalize_response_message_for_chat(self, message: Any, **options: Any) -> Any:
+        return super()._normalize_response_message_for_chat(namespaces.with_flat_name(message), **options)
+
     async def _make_request(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         made = await super()._make_request(request, *args, **kwargs)
         tools: ExchangeTools = made[-1].glm_tools

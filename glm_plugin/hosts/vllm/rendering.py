@@ -1,28 +1,37 @@
-"""Required-first tools and a known effort, on their way into the template."""
+"""Required-first tools, thinking switches and a known effort, on their way into the template."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from pydantic import BaseModel
 from vllm.exceptions import VLLMValidationError
 from vllm.renderers.base import BaseRenderer
 
 from glm_plugin.hosts.patching import extend, is_first
-from glm_plugin.hosts.policy import options_for_prompt, tools_for_prompt
+from glm_plugin.hosts.policy import (
+    apply_switches,
+    body_of,
+    messages_for_prompt,
+    options_for_prompt,
+    tools_for_prompt,
+)
 from glm_plugin.hosts.vllm import seams
 from glm_plugin.schema.limits import SchemaError
-from glm_plugin.template.controls import is_disabled
 from glm_plugin.template.profile import UNKNOWN, TemplateProfile, profile_template
+from glm_plugin.template.switches import switches_in
 
 
 class GlmRenderer(BaseRenderer):
     """Chat, Responses, Messages, token counting and the render endpoints all pass through here."""
 
     def render_messages(self, messages: Any, params: Any) -> Any:
-        return super().render_messages(messages, self._for_glm(params))
+        return super().render_messages(*self._for_glm(messages, params))
 
     async def render_messages_async(self, messages: Any, params: Any) -> Any:
-        return await super().render_messages_async(messages, self._for_glm(params))
+        return await super().render_messages_async(*self._for_glm(messages, params))
 
     def glm_profile(self, chat_template: str | None) -> TemplateProfile:
         if self.tokenizer is None:
@@ -32,22 +41,43 @@ class GlmRenderer(BaseRenderer):
         )
         return profile_template(source) if source else UNKNOWN
 
-    def _for_glm(self, params: Any) -> Any:
+    def _for_glm(self, messages: Any, params: Any) -> tuple[Any, Any]:
         profile = self.glm_profile(params.chat_template)
         options = options_for_prompt(params.chat_template_kwargs, profile)
         if options.get("tools"):
-            try:
-                options["tools"] = tools_for_prompt(options["tools"], profile)
-            except SchemaError as error:
-                raise VLLMValidationError(str(error), parameter="tools") from None
-        return replace(params, chat_template_kwargs=options)
+            options["tools"] = _checked_for_prompt(options["tools"], profile)
+        return messages_for_prompt(messages, profile), replace(params, chat_template_kwargs=options)
 
 
 def _build_chat_params(original: Callable[..., Any], request: Any, *args: Any, **kwargs: Any) -> Any:
     params = original(request, *args, **kwargs)
-    if not is_disabled((request.model_extra or {}).get("thinking")):
-        return params
-    return replace(params, chat_template_kwargs={**params.chat_template_kwargs, "enable_thinking": False})
+    body = {**(request.model_extra or {}), "chat_template_kwargs": request.chat_template_kwargs}
+    if isinstance(reasoning := vars(request).get("reasoning"), BaseModel):  # Responses declares this field.
+        body["reasoning"] = reasoning.model_extra
+    switches = switches_in(body)
+    return (
+        replace(params, chat_template_kwargs=params.chat_template_kwargs | switches) if switches else params
+    )
+
+
+def _handle_messages(
+    original: Callable[..., Any], serving: Any, request: Any, raw_request: Any = None
+) -> Any:
+    apply_switches(request, body_of(raw_request))
+    return original(serving, request, raw_request)
+
+
+def _render_loaded_tools(profile: TemplateProfile, original: Callable[[Any], str], tools: Any) -> str:
+    """vLLM writes the tools that a search found as one line of JSON each."""
+    found = [json.loads(line) for line in original(tools).split("\n") if line]
+    return "\n".join(json.dumps(tool, ensure_ascii=False) for tool in _checked_for_prompt(found, profile))
+
+
+def _checked_for_prompt(tools: list[Any], profile: TemplateProfile) -> list[Any]:
+    try:
+        return tools_for_prompt(tools, profile)
+    except SchemaError as error:
+        raise VLLMValidationError(str(error), parameter="tools") from None
 
 
 def take_over_rendering(renderer: Any, chat_template: str | None) -> TemplateProfile:
@@ -56,6 +86,10 @@ def take_over_rendering(renderer: Any, chat_template: str | None) -> TemplatePro
     # Where that template is configured moved from the caller to the renderer in 0.36.
     config = getattr(renderer, "chat_template_config", None)
     profile: TemplateProfile = renderer.glm_profile(chat_template or getattr(config, "chat_template", None))
-    if profile.is_glm and is_first("read the thinking field"):
-        seams.CHAT_PARAMS.wrap(_build_chat_params)
+    if profile.is_glm and is_first("patch what precedes rendering"):
+        for seam in (seams.CHAT_PARAMS, seams.RESPONSES_PARAMS):
+            seam.wrap(_build_chat_params)
+        for seam in (seams.MESSAGES, seams.MESSAGES_COUNT, seams.MESSAGES_RENDER):
+            seam.wrap(_handle_messages)
+        seams.LOADED_TOOLS.wrap(partial(_render_loaded_tools, profile))
     return profile

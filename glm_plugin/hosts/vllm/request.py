@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+from openai.types.responses import ToolChoiceAllowed
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 from vllm.tool_parsers.utils import get_function_tools
 
 from glm_plugin.grammar.choice import Choice
 from glm_plugin.hosts.exchange import choice_of, toolset_of
+from glm_plugin.hosts.policy import warn_of_dropped_tool
 from glm_plugin.hosts.reporting import NATURAL_END, Ending
+from glm_plugin.hosts.vllm.seams import HOST
+from glm_plugin.namespaces import callees_of, with_flat_names
 from glm_plugin.schema.limits import SchemaError
 from glm_plugin.turn import Turn
 from glm_plugin.vocabulary import vocabulary_of
@@ -18,6 +22,8 @@ from glm_plugin.wire import STOPS, Quoting, Start
 # processes, so these two facts travel among them.
 COVERS_REASONING = "glm_plugin_grammar_covers_reasoning"
 HAS_FORMAT = "glm_plugin_has_format"
+# It has a warning of its own for a tool search that it drops.
+_TYPES_THAT_VLLM_HANDLES = ("function", "custom", "namespace", "tool_search")
 
 
 def read_turn(
@@ -30,10 +36,15 @@ def read_turn(
 ) -> Turn:
     """`takes_calls` and `splits_reasoning` say which halves of a parser the server runs."""
     tools = request.tools if takes_calls and request.tool_choice != "none" else None
+    asked = request.tool_choice
     if tools and type(request) is not ChatCompletionRequest:
+        if isinstance(asked, ToolChoiceAllowed):  # vLLM itself takes no notice of it.
+            asked = with_flat_names(asked.model_dump(), callees_of(tool.model_dump() for tool in tools))
+        for tool_type in {tool.type for tool in tools}.difference(_TYPES_THAT_VLLM_HANDLES):
+            warn_of_dropped_tool(HOST.logger, tool_type)
         tools = get_function_tools(tools)
     try:
-        choice = choice_of(request.tool_choice, request.parallel_tool_calls)
+        choice = choice_of(asked, request.parallel_tool_calls)
     except SchemaError:  # A hosted tool, which is vLLM's business.
         choice = Choice(parallel=request.parallel_tool_calls is not False)
     return Turn(

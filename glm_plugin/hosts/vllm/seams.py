@@ -5,6 +5,8 @@ from glm_plugin.hosts.patching import Seam
 
 PARSER_NAMES = ("glm45", "glm47")
 
+_MESSAGES = "vllm.entrypoints.anthropic.serving"
+
 # vLLM has registries for each half of a parser, but none for a whole one.
 GET_PARSER = Seam("vllm.parser.parser_manager", "ParserManager.get_parser", "parsing")
 # The only object that sees the renderer, the parsers and the grammar backend together.
@@ -50,23 +52,47 @@ CHAT_WHOLE = Seam(
 )
 # It raises on the arguments of an unfinished call.
 MESSAGES_WHOLE = Seam(
-    "vllm.entrypoints.anthropic.serving",
+    _MESSAGES,
     "AnthropicServingMessages.messages_full_converter",
     "Messages responses",
 )
 # It reports an unfinished call as `tool_use`.
 MESSAGES_STOP_REASON = Seam(
-    "vllm.entrypoints.anthropic.serving",
+    _MESSAGES,
     "_to_anthropic_stop_reason",
     "marking unfinished calls in Messages streams",
     ("tool_used", "tool_complete"),
     is_required=False,
 )
-# Z.ai's API, and so its clients, spell the switch as a `thinking` field, which vLLM ignores.
+# vLLM ignores most spellings of the thinking switches. Chat and Responses keep them as extra fields.
+# Messages drops them, so there the handlers read them from the body.
 CHAT_PARAMS = Seam(
     "vllm.entrypoints.openai.chat_completion.protocol",
     "ChatCompletionRequest.build_chat_params",
-    "the thinking field",
+    "thinking switches",
+    is_required=False,
+)
+RESPONSES_PARAMS = Seam(
+    "vllm.entrypoints.openai.responses.protocol",
+    "ResponsesRequest.build_chat_params",
+    "thinking switches",
+    is_required=False,
+)
+MESSAGES = Seam(_MESSAGES, "AnthropicServingMessages.create_messages", "thinking switches", is_required=False)
+MESSAGES_COUNT = Seam(
+    _MESSAGES, "AnthropicServingMessages.count_tokens", "thinking switches", is_required=False
+)
+MESSAGES_RENDER = Seam(
+    "vllm.entrypoints.scale_out.render.serving",
+    "ServingRender.render_messages_request",
+    "thinking switches",
+    is_required=False,
+)
+# The tools that a search found become text here, before the template sees them.
+LOADED_TOOLS = Seam(
+    "vllm.entrypoints.openai.responses.utils",
+    "render_loaded_tools",
+    "the reorder of searched tools",
     is_required=False,
 )
 # Flags are validated straight after this, by a function that is imported before plugins load.
