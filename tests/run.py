@@ -1,8 +1,10 @@
 """Set up what the tests need, and run them.
 
-python tests/run.py                 lint, types, the core's tests, and both hosts' tests
-python tests/run.py core            the same without the hosts
+python tests/run.py                 all but `agents` and `bounds`, as CI does
+python tests/run.py core            lint, types, and the tests of the core and the grammar
 python tests/run.py vllm==0.32.0    the host tests against one release, with its own dependencies
+python tests/run.py agents          real Codex, Claude Code and opencode against both hosts
+python tests/run.py bounds          the core's tests with the lowest dependencies that are allowed
 python tests/run.py demo            a tool call through real vLLM, with a scripted model
 
 Further arguments go to pytest.
@@ -11,7 +13,14 @@ Further arguments go to pytest.
 import subprocess
 import sys
 
-from rig.environments import NEWEST, prepare, run
+from rig.environments import NEWEST, OLDEST, prepare, prepare_lowest, run
+
+# Before 0.35, vLLM's xgrammar has no way out of a value, which the slips themselves need.
+CORPUS_AND_RIGHT_OUTPUTS = ("tests/hosts/test_corpus.py", "-k", "test_chat or test_right_outputs")
+
+
+def pytest(python, *arguments):
+    run(python, "-m", "pytest", *arguments)
 
 
 def check_core(pytest_arguments):
@@ -19,22 +28,26 @@ def check_core(pytest_arguments):
     run(python, "-m", "ruff", "check", ".")
     run(python, "-m", "ruff", "format", "--check", ".")
     run(python, "-m", "mypy", "--strict", "glm_plugin")
-    run(python, "-m", "pytest", "tests/core", *pytest_arguments)
-
-
-def check_host(release, pytest_arguments):
-    run(prepare(release), "-m", "pytest", "tests/grammar", "tests/hosts", *pytest_arguments)
+    pytest(python, "tests/core", "tests/grammar", *pytest_arguments)
 
 
 def main(target="all", *pytest_arguments):
     if target == "demo":
         run(prepare(NEWEST[0]), "-m", "tests.demo")
     elif target.startswith(("vllm==", "sglang==")):
-        check_host(target, pytest_arguments)
-    elif target in ("all", "core"):
+        pytest(prepare(target), "tests/grammar", "tests/hosts", *pytest_arguments)
+    elif target == "agents":
+        for release in NEWEST:
+            pytest(prepare(release), "tests/agents", *pytest_arguments)
+    elif target == "bounds":
+        pytest(prepare_lowest(), "tests/core", *pytest_arguments)
+    elif target == "core":
         check_core(pytest_arguments)
-        for release in NEWEST if target == "all" else ():
-            check_host(release, pytest_arguments)
+    elif target == "all":
+        check_core(pytest_arguments)
+        for release in NEWEST:
+            pytest(prepare(release), "tests/hosts", *pytest_arguments)
+        pytest(prepare(OLDEST), *CORPUS_AND_RIGHT_OUTPUTS, *pytest_arguments)
     else:
         sys.exit(__doc__)
 

@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from tests.rig.model import model_folder, template
-from tests.rig.serve import HOST, Server
+from tests.rig.serve import HOST, NO_PLUGINS, Server, stock_flags
 
 collect_ignore_glob = [] if HOST else ["test_*.py"]
 
@@ -33,3 +33,10 @@ def servers(tmp_path_factory):
 @pytest.fixture(scope="session")
 def server(servers):
     return servers["4.7"]
+
+
+@pytest.fixture(scope="session")
+def stock():
+    """GLM-4.7 with the host's own parsers."""
+    with Server(model_folder(template("4.7")), stock_flags(), env=NO_PLUGINS) as started:
+        yield started

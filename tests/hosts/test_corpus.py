@@ -1,6 +1,7 @@
 """The conformance cases, through each API."""
 
 from functools import partial
+from operator import itemgetter
 
 import pytest
 
@@ -19,10 +20,18 @@ def test_chat(case, servers):
     assert score.check(case, server_for(case, servers).url, "glm") == {}
 
 
-@pytest.mark.parametrize("case", SLIPS, ids=[f"{case['kind']}:{case['id']}" for case in SLIPS])
+def problem_with(case, servers):
+    return score_slips.check(case, partial(score_slips.play_on_server, server_for(case, servers).url))
+
+
+@pytest.mark.parametrize("case", [case for case in SLIPS if "slip" in case], ids=itemgetter("id"))
 def test_slips(case, servers):
-    play = partial(score_slips.play_on_server, server_for(case, servers).url)
-    assert score_slips.check(case, play) is None
+    assert problem_with(case, servers) is None
+
+
+@pytest.mark.parametrize("case", [case for case in SLIPS if "slip" not in case], ids=itemgetter("id"))
+def test_right_outputs(case, servers):
+    assert problem_with(case, servers) is None
 
 
 def translated(request, api):

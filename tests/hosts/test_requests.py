@@ -68,21 +68,26 @@ def test_token_counting_sees_the_reordered_prompt(server):
 
 
 @pytest.mark.parametrize(("api", "stream"), WAYS)
-@pytest.mark.parametrize(
-    ("parameters", "cause"),
-    [
-        (obj({"q": {"$ref": "#/$defs/Query"}}), "points to nothing"),
-        (obj({"q": {"type": "strnig"}}), "must be string"),
-        (
-            json.loads('{"type": "object", "properties": {"x": ' * 70 + "{}" + "}}" * 70),
-            "deeper than the limit",
-        ),
-    ],
-    ids=["ref", "type", "depth"],
-)
-def test_a_bad_schema_gets_a_400_that_names_the_tool_and_the_cause(server, api, stream, parameters, cause):
-    with pytest.raises(BadRequest, match=f"search.*{cause}"):
-        ask(server, "", [READ, tool("search", parameters)], api, stream)
+@pytest.mark.parametrize("fault", [{"$ref": "#/$defs/Query"}, {"type": "strnig"}], ids=["ref", "type"])
+def test_a_fault_stays_in_its_property_unless_the_tool_is_strict(server, api, stream, fault):
+    search = tool("search", obj({"q": fault, "n": INTEGER}, ["q"]))
+    arguments = {"q": "a", "n": 1}
+    reply = ask(
+        server, "Hm.</think>" + call("search", arguments), [READ, search], api, stream, script=CHECKED
+    )
+    assert reply.calls == [("search", arguments)] and server.mask_allowed(reply.mark)
+    assert not mask_allows(server, "Hm.</think>" + call("search", {"q": "a", "n": "x"}), [READ, search], api)
+    with pytest.raises(BadRequest, match=rf"search.*{re.escape(next(iter(fault)))}"):
+        ask(server, "", [READ, strict(search)], api, stream)
+    none = {"type": "none"} if api == "messages" else "none"
+    assert ask(server, "Hm.</think>Ok", [strict(search)], api, stream, tool_choice=none).content == "Ok"
+
+
+@pytest.mark.parametrize(("api", "stream"), WAYS)
+def test_a_schema_past_a_limit_gets_a_400_that_names_the_tool_and_the_limit(server, api, stream):
+    nested = json.loads('{"type": "object", "properties": {"x": ' * 70 + "{}" + "}}" * 70)
+    with pytest.raises(BadRequest, match=r"search.*deeper than the limit"):
+        ask(server, "", [READ, tool("search", nested)], api, stream)
 
 
 @pytest.mark.parametrize("api", APIS)

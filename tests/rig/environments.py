@@ -10,6 +10,7 @@ from pathlib import Path
 PROJECT = Path(__file__).resolve().parents[2]
 ENVIRONMENTS = PROJECT / ".venvs"
 NEWEST = ("vllm==0.36.0", "sglang==1.0.1")
+OLDEST = "vllm==0.32.0"
 # Only a GPU needs these, and most of them cannot be installed without one.
 GPU_KERNELS = re.compile(
     "sgl-|sglang-kernel|tml-|flashinfer|humming|nvidia-(cutlass|mathdx)|nvshmem|quack|tilelang|torch_memory"
@@ -29,15 +30,28 @@ def uv(*arguments, **options):
     return run(program, "--quiet", *arguments, **options)
 
 
-def prepare(release=None):
-    """The Python of an environment with `release`, such as `vllm==0.36.0`, or with no host."""
-    python = ENVIRONMENTS / (release or "core").replace("==", "-") / "bin" / "python"
+def _environment(name):
+    """Its Python, and the start of the command that installs into it."""
+    python = ENVIRONMENTS / name / "bin" / "python"
     print(f"Preparing {os.path.relpath(python.parents[1])}", flush=True)
     if not python.exists():
         uv("venv", "--python", sys.executable, python.parents[1])
-    install = ("pip", "install", "--python", python)
+    return python, ("pip", "install", "--python", python)
+
+
+def prepare_lowest():
+    """The Python of an environment with the lower bounds of `pyproject.toml`, and no host."""
+    python, install = _environment("lowest")
+    uv(*install, "--resolution", "lowest-direct", "--editable", PROJECT)
+    uv(*install, "pytest", "hypothesis")
+    return python
+
+
+def prepare(release=None):
+    """The Python of an environment with `release`, such as `vllm==0.36.0`, or with no host."""
+    python, install = _environment((release or "core").replace("==", "-"))
     if release is None:
-        uv(*install, "--group", "lint")
+        uv(*install, "--group", "lint", "--group", "grammar")
     elif release.startswith("sglang"):
         uv(*install, "--prerelease=allow", "--no-deps", release)
         listing = "from importlib.metadata import requires; print(*requires('sglang'), sep='\\n')"
