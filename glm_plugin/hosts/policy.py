@@ -8,6 +8,7 @@ from typing import Any
 from glm_plugin import __version__
 from glm_plugin.hosts.metrics import metrics
 from glm_plugin.hosts.patching import is_first
+from glm_plugin.hosts.reporting import announce_captures
 from glm_plugin.hosts.settings import settings
 from glm_plugin.schema.limits import SchemaError
 from glm_plugin.schema.toolset import reorder_tools
@@ -117,6 +118,7 @@ def announce(
     if not is_first("announce"):
         return
     metrics()
+    announce_captures(logger)
     logger.info(
         "glm-plugin %s active: template %s; tool parser %s; reasoning parser %s; "
         "required-first order %s; grammar %s",

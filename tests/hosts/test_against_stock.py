@@ -13,9 +13,9 @@ from tests.rig.data import HAS_DATA, distinct_tools
 from tests.samples import PREFERENCES, TEXT, TOOLS, call, obj, tool
 
 OUTPUT = "Hm.</think>Ok" + call("read", {"path": "a"})
-KEYWORDS = """type properties required items prefixItems additionalProperties patternProperties enum const $ref
+KEYWORDS = """type properties required items prefixItems additionalProperties patternProperties enum const
 $defs definitions $id $anchor anyOf oneOf allOf not if then pattern format minimum exclusiveMaximum minItems
-maxLength default nullable dependencies propertyNames description"""
+$ref maxLength default nullable dependencies propertyNames description"""
 VALUES = [None, True, False, -1, 1.5, 10**30, "", "file", "bytea", "(", "#", "#/$defs/Gone", "<arg_key>"]
 VALUES += ["https://example.com/a.json", [], [[]], [1, "a", None], [{}], {}, {"": 1}, {"a": {"$ref": "#/x"}}]
 FORMAT = {"name": "answer", "schema": obj({"text": TEXT})}

@@ -39,6 +39,7 @@ def _patch_serving() -> None:
     seams.SPLIT_DELTA.wrap(responses.split_delta)
     seams.CHAT_WHOLE.wrap(responses.whole_chat)
     seams.CHAT_STREAM.wrap(responses.streamed_chat)
+    seams.MESSAGES_STREAM.wrap(responses.streamed_messages)
     seams.MESSAGES_WHOLE.wrap(convert_without_unfinished_calls)
     seams.MESSAGES_STOP_REASON.wrap(responses.messages_stop_reason)
     seams.VALIDATE_GRAMMAR.wrap(validate_unless_own)

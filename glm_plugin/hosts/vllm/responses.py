@@ -82,6 +82,19 @@ async def _with_cuts_marked(events: AsyncGenerator[str, None], exchange: Exchang
             yield f"{_EVENT_PREFIX}{json.dumps(chunk, ensure_ascii=False, separators=(',', ':'))}\n\n"
 
 
+def streamed_messages(
+    original: Callable[..., Any],
+    serving: Any,
+    request: Any,
+    result_generator: AsyncIterator[Any],
+    request_id: str,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    _note_id(request, request_id)
+    return original(serving, request, result_generator, request_id, *args, **kwargs)
+
+
 def messages_stop_reason(
     original: Callable[..., Any], *args: Any, tool_used: bool, tool_complete: bool
 ) -> Any:

@@ -50,6 +50,13 @@ CHAT_WHOLE = Seam(
     "marking cut calls",
     ("request", "result_generator", "request_id"),
 )
+# In 0.36, a Messages stream does not pass through `CHAT_STREAM`.
+MESSAGES_STREAM = Seam(
+    "vllm.entrypoints.anthropic.serving",
+    "AnthropicServingMessages.chat_completion_stream_generator",
+    "the id of a Messages stream in the log",
+    is_required=False,
+)
 # It raises on the arguments of an unfinished call.
 MESSAGES_WHOLE = Seam(
     _MESSAGES,
