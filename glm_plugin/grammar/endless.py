@@ -1,53 +1,61 @@
 """Schemas that no finite value satisfies, such as an object that requires itself."""
 
+from collections import defaultdict
+
 from glm_plugin.schema.nodes import Node, Shape
 
 
 def endless_nodes(root: Node) -> set[Node]:
-    """A grammar for one of these would lead the model into a value that it can never close."""
-    nodes, seen = [root], {root}
-    for node in nodes:
-        for child in (child for shape in node.shapes for child in _children(shape)):
-            if child not in seen:
-                seen.add(child)
-                nodes.append(child)
+    """A grammar for one of these would lead the model into a value that it can never close.
 
-    # A node ends once one of its ways needs only nodes that end.
-    waiting: dict[Node, list[tuple[Node, set[Node]]]] = {}
-    ending = []
-    for node in nodes:
-        ways = [needs for shape in node.shapes for needs in _needs(shape)]
-        if not ways or not all(ways):
-            ending.append(node)
-        for needs in ways:
+    A node can end if one of its shapes can, and a shape if one way to write it needs only nodes
+    that can. This spreads from the shapes that need nothing, and the nodes that it misses are endless.
+    """
+    nodes, users = _reachable(root)
+    needed_by: dict[Node, list[tuple[Shape, set[Node]]]] = defaultdict(list)
+    ending = [node for node in nodes if not node.shapes]
+    for shape in users:
+        for needs in _ways(shape):
+            if not needs:
+                ending += users[shape]
             for needed in needs:
-                waiting.setdefault(needed, []).append((node, needs))
+                needed_by[needed].append((shape, needs))
+
     while ending:
-        ended = ending.pop()
-        if ended in seen:
-            seen.remove(ended)
-            for node, needs in waiting.get(ended, ()):
-                needs.remove(ended)
+        node = ending.pop()
+        if node in nodes:
+            nodes.remove(node)
+            for shape, needs in needed_by[node]:
+                needs.remove(node)
                 if not needs:
-                    ending.append(node)
-    return seen
+                    ending += users[shape]
+    return nodes
 
 
-def _children(shape: Shape) -> list[Node]:
-    children = []
-    if shape.values is None and "object" in shape.types:
-        children += shape.member_nodes
-    if shape.values is None and "array" in shape.types:
-        children += [*shape.prefix, shape.items]
-    return children
+def _reachable(root: Node) -> tuple[set[Node], dict[Shape, list[Node]]]:
+    """All nodes from `root` on, and for each of their shapes the nodes that have it."""
+    nodes, waiting = {root}, [root]
+    users: dict[Shape, list[Node]] = {}
+    while waiting:
+        node = waiting.pop()
+        for shape in node.shapes:
+            if shape not in users:
+                users[shape] = []
+                new = {*shape.member_nodes, *shape.prefix, shape.items} - nodes
+                nodes |= new
+                waiting += new
+            users[shape].append(node)
+    return nodes, users
 
 
-def _needs(shape: Shape) -> list[set[Node]]:
+def _ways(shape: Shape) -> list[set[Node]]:
     """For each way to write the shape, the nodes that it cannot do without."""
     if shape.values is not None or shape.types - {"object", "array"}:
         return [set()]
-    ways = [{shape.properties[key] for key in shape.required}] if "object" in shape.types else []
+    ways = []
+    if "object" in shape.types:
+        ways.append({shape.properties[key] for key in shape.required})
     if "array" in shape.types:
-        least = int(max([0, *shape.bounds("minItems")])) if shape.strict else 0
+        least = int(max([0, *shape.bounds("minItems")]))
         ways.append(set([*shape.prefix, shape.items][:least]))
     return ways

@@ -5,23 +5,23 @@ each. Any further whitespace is the rule `_indent`, which stands before that spa
 """
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from glm_plugin.grammar import json_strings, numbers
+from glm_plugin.grammar import costs, json_strings, numbers
+from glm_plugin.grammar.counts import ANY_COUNT, count_range
 from glm_plugin.grammar.key_order import Member
-from glm_plugin.grammar.members import MemberWriter
+from glm_plugin.grammar.members import Listed, MemberWriter, listed_in, words_in
 from glm_plugin.grammar.other_keys import other_key
-from glm_plugin.grammar.patterns import Ranges
 from glm_plugin.grammar.rules import EMPTY, Rules, literal, repeat
-from glm_plugin.grammar.strings import Notation, bounded_string, count_range
-from glm_plugin.schema.keywords import ALL_TYPES, NAMED_SUBSCHEMAS, PLAIN_SUBSCHEMAS
+from glm_plugin.grammar.strings import Notation, bounded_string
 from glm_plugin.schema.nodes import ANYTHING, Node, Shape
+from glm_plugin.schema.pattern_tree import Ranges
+from glm_plugin.schema.relaxation import TOO_COSTLY, WHOLE_SCHEMA
 
 _MAX_INDENT = 64
-_SPECIAL: Ranges = [(0, 0x1F), (0x22, 0x22), (0x5C, 0x5C)]
-_STRUCTURE_KEYWORDS = NAMED_SUBSCHEMAS | PLAIN_SUBSCHEMAS | {"required", "minItems", "maxItems"}
+_SPECIAL: Ranges = ((0, 0x1F), (ord('"'), ord('"')), (ord("\\"), ord("\\")))
 _MAX_COUNTED_ITEMS = 10_000
 # Deeper containers are queued instead, since a chain of references can outrun Python's stack.
 _MAX_RECURSION = 24
@@ -47,12 +47,16 @@ _IN_ARRAY = _Place(rf'[ "\[{{0-9tfn\-] | {_NEW_LINES}', _AMONG_STRINGS.after_las
 
 class JsonValues(MemberWriter):
     special_in_keys = _SPECIAL
+    spellings = 2
 
     def __init__(self, rules: Rules, takes_markers: bool) -> None:
         """With `takes_markers`, strings may hold any marker as data."""
         super().__init__(rules)
         self._string_rest = json_strings.ANY if takes_markers else json_strings.WITHOUT_ARGUMENT_MARKERS
         self._values: dict[tuple[Node, _Place], Member] = {}
+        self._words: dict[Listed, list[str]] = {(): []}
+        self._bare: dict[Shape, list[str]] = {}
+        self._punctuation: dict[tuple[str, str], str] = {}
         self._containers: dict[tuple[Shape, str], str | None] = {}
         """None while a container is being written and nothing in it has referred back to it."""
         self._queue: list[tuple[str, Callable[[], list[str]]]] = []
@@ -72,6 +76,11 @@ class JsonValues(MemberWriter):
 
     def bare(self, shape: Shape) -> list[str]:
         """Alternatives for the shape's values other than strings."""
+        if shape not in self._bare:
+            self._bare[shape] = self._write_bare(shape)
+        return self._bare[shape]
+
+    def _write_bare(self, shape: Shape) -> list[str]:
         if shape.values is not None:
             values = [value for value in shape.values if not isinstance(value, str)]
             return [self._one_of(values)] if values else []
@@ -102,7 +111,7 @@ class JsonValues(MemberWriter):
     def matching_key(self, pattern: str) -> str:
         return self.rules.regex(f' ?"({pattern})" ?:')
 
-    def other_key(self, declared: Iterable[str]) -> str:
+    def other_key(self, declared: Collection[str]) -> str:
         if not declared:
             return self._opening(self.rules.regex(self._string_rest + " ?:"))
         ending = self.rules.regex('" ?:')
@@ -117,28 +126,40 @@ class JsonValues(MemberWriter):
     def _value(self, node: Node, place: _Place) -> Member:
         """The value with the comma after it, and without."""
         if (node, place) not in self._values:
-            rules = self.rules
-            shapes = ANYTHING.shapes if any(map(_is_anything, node.shapes)) else node.shapes
-            words = [value for shape in shapes for value in shape.values or () if isinstance(value, str)]
-            last = [self._one_of(words)] if words else []
-            takes_any_string = False
-            for shape in shapes:
-                last += self.bare(shape)
-                if "string" in shape.types and shape.values is None:
-                    bounded = bounded_string(rules, shape, Notation(_SPECIAL, '"', self._from_escape))
-                    last += [self._opening(rules.choice(bounded))] if bounded else []
-                    takes_any_string |= bounded is None
-            more = (
-                [f"{rules.choice(last)} {self._indent} {self._followed_by(' ?,', _VALUE_START)}"]
-                if last
-                else []
-            )
-            if takes_any_string:
-                more.append(self._string(" ?,", place.after_comma))
-                last.append(self._string("", place.after_last))
-            with_comma = rules.choice(more) if len(more) > 1 else more[0]
-            self._values[node, place] = Member(f"{with_comma} {self._indent}", rules.choice(last))
+            self._values[node, place] = self._write_value(node, place)
         return self._values[node, place]
+
+    def _write_value(self, node: Node, place: _Place) -> Member:
+        rules = self.rules
+        if ANYTHING.shapes[0] in node.shapes:  # The other alternatives add nothing.
+            node = ANYTHING
+        last = [*self._words_rule(listed_in(node))]
+        has_free_string = False
+        for shape in node.shapes:
+            last += self.bare(shape)
+            if shape.takes_any_string:
+                bounded = bounded_string(rules, shape, Notation(_SPECIAL, '"', self._from_escape))
+                if bounded is None:
+                    has_free_string = True
+                else:
+                    last.append(self._opening(rules.choice(bounded)))
+
+        more = []
+        if last:
+            comma = self._followed_by(" ?,", _VALUE_START)
+            more.append(f"{rules.choice(last)} {self._indent} {comma}")
+        if has_free_string:  # It takes the comma into its own rule, since `",` is one token.
+            more.append(self._string(" ?,", place.after_comma))
+            last.append(self._string("", place.after_last))
+        with_comma = rules.choice(more) if len(more) > 1 else more[0]
+        return Member(f"{with_comma} {self._indent}", rules.choice(last))
+
+    def _words_rule(self, listed: Listed) -> list[str]:
+        """One rule for the strings among the values, or none."""
+        if listed not in self._words:
+            words = words_in(listed)
+            self._words[listed] = [self._one_of(words)] if words else []
+        return self._words[listed]
 
     def _string(self, ending: str, lookahead: str) -> str:
         """Nearly all of a mask's cost is in tokens that run past a rule's end, such as `",` and `"}`.
@@ -157,27 +178,44 @@ class JsonValues(MemberWriter):
         return self.rules.add(f'"\\"" {rest} | " \\"" {rest}')
 
     def _one_of(self, values: Iterable[object]) -> str:
-        """An alias keeps xgrammar from copying the rule into each alternative that starts with it."""
         spellings = [spelling for value in values for spelling in _spellings(value)]
         texts = [*spellings, *(" " + text for text in spellings)]
         texts += ["\t" + text for text in spellings if text.isalpha()]
-        return self.rules.add(self.rules.choice(map(literal, texts)))
+        return self.rules.alias(self.rules.choice(map(literal, texts)))
 
     def _number(self, shape: Shape) -> str:
         is_integer = "number" not in shape.types
         pattern = numbers.INTEGER if is_integer else numbers.NUMBER
         if shape.strict and any(bounds := numbers.range_of(shape)):
-            within = numbers.within(*bounds, is_integer)
-            self.rules.relaxed |= within is None
-            pattern = within or pattern
+            pattern = self._number_within(shape, *bounds, is_integer) or pattern
         return self._followed_by(f" ?({pattern})", _VALUE_END)
 
+    def _number_within(
+        self, shape: Shape, low: numbers.Bound | None, high: numbers.Bound | None, is_integer: bool
+    ) -> str | None:
+        reason = TOO_COSTLY
+        if self.rules.pay(costs.NUMBER_RANGE):
+            pattern = numbers.within(low, high, is_integer)
+            if pattern is None:
+                reason = "the range is empty, or a bound is very large or very small"
+            elif self.rules.pay(costs.NUMBER_RANGE_CHARACTER * len(pattern), once_for=pattern):
+                return pattern
+            else:  # Working it out has cost a good part of that.
+                self.rules.pay(len(pattern) // 4)
+        self.rules.relax_bounds(shape, numbers.KEYWORDS, reason)
+        return None
+
     def _container(self, shape: Shape, kind: str, write: Callable[[], list[str]]) -> str:
+        """The rule for the shape's arrays or objects, whose alternatives come from `write`.
+
+        Equal containers share a rule, which needs their body first. One that holds itself needs
+        its name first, so it gets a name of its own at the moment when it is met again.
+        """
         key = shape, kind
         if key in self._containers:
-            name = self._containers[key] = self._containers[key] or self.rules.reserve()
+            name = self._containers[key] or self.rules.reserve()
         elif self._depth >= _MAX_RECURSION:
-            name = self._containers[key] = self.rules.reserve()
+            name = self.rules.reserve()
             self._queue.append((name, write))
         else:
             self._containers[key] = None
@@ -185,19 +223,21 @@ class JsonValues(MemberWriter):
             body = " | ".join(write())
             self._depth -= 1
             reserved = self._containers[key]
-            name = self._containers[key] = (
-                self.rules.define(reserved, body) if reserved else self.rules.add(body)
-            )
+            name = self.rules.define(reserved, body) if reserved else self.rules.add(body)
+        self._containers[key] = name
         return name
 
     def _followed_by(self, pattern: str, following: str) -> str:
-        return self.rules.regex(pattern, self.rules.add(following))
+        """A rule for `pattern`, whose lookahead `following` admits at least all that can follow it."""
+        key = pattern, following
+        if key not in self._punctuation:
+            self._punctuation[key] = self.rules.regex(pattern, self.rules.add(following))
+        return self._punctuation[key]
 
     def _brackets(self, opener: str, closer: str, first: str) -> tuple[str, str]:
         """The opener with the whitespace after it, and the closer."""
-        return f"{self._followed_by(' ?' + opener, first)} {self._indent}", self._followed_by(
-            " ?" + closer, _VALUE_END
-        )
+        opening = self._followed_by(" ?" + opener, first)
+        return f"{opening} {self._indent}", self._followed_by(" ?" + closer, _VALUE_END)
 
     def _object(self, shape: Shape) -> list[str]:
         opening, closing = self._brackets(r"\{", r"\}", _KEY_START)
@@ -206,37 +246,43 @@ class JsonValues(MemberWriter):
         return ways if shape.required else [*ways, f"{opening} {closing}"]
 
     def _array(self, shape: Shape) -> list[str]:
-        nodes = [*shape.prefix, shape.items]
-        possible = next((at for at, node in enumerate(nodes) if not node.shapes), None)
-        counts = count_range(shape, "minItems", "maxItems", _MAX_COUNTED_ITEMS) if shape.strict else (0, None)
-        if counts is None or (possible is not None and possible < counts[0]):
-            self.rules.relaxed, counts = True, (0, None)
-        least = counts[0]
-        most = min((count for count in (counts[1], possible) if count is not None), default=None)
+        if shape.parts and not self.rules.pay(costs.RULE * (4 + 2 * len(shape.prefix))):
+            self.rules.relax(shape.path, WHOLE_SCHEMA, TOO_COSTLY)
+            shape = ANYTHING.shapes[0]
+        least, most = count_range(self.rules, shape, "minItems", "maxItems", _MAX_COUNTED_ITEMS)
+        # An item whose schema is `false` cannot be written, so the array ends before it.
+        possible = next((at for at, node in enumerate([*shape.prefix, shape.items]) if not node.shapes), None)
+        if possible is not None:
+            if possible < least:
+                self.rules.relax_bounds(shape, ["minItems", "maxItems"], "the items allow no array that long")
+                least, most = ANY_COUNT
+            most = possible if most is None else min(most, possible)
 
+        opening, closing = self._brackets(r"\[", r"\]", _VALUE_START)
+        ways = []
+        if items := self._items(shape, least, most):
+            ways.append(f"{opening} {items} {self._indent} {closing}")
+        if least == 0:
+            ways.append(f"{opening} {closing}")
+        return ways
+
+    def _items(self, shape: Shape, least: int, most: int | None) -> str | None:
+        """One or more items, or None if there can be none. It is built from the last item to the first."""
         fixed = len(shape.prefix)
         rest = None
         if most is None or most > fixed:
             item = self.usable(shape.items)
-            more, last, _ = self._value(item, _AMONG_STRINGS if _takes_any_string(item) else _IN_ARRAY)
-            others = repeat(self.rules.choice([more]), max(0, least - fixed - 1), most and most - fixed - 1)
-            rest = others + last
+            value = self._value(item, _AMONG_STRINGS if item.takes_any_string else _IN_ARRAY)
+            # The counts leave out the tuple's items and the last one.
+            least_more, most_more = max(0, least - fixed - 1), None if most is None else most - fixed - 1
+            rest = repeat(self.rules.choice([value.more]), least_more, most_more) + value.last
         for at in reversed(range(fixed if most is None else min(fixed, most))):
-            more, last, _ = self._value(self.usable(shape.prefix[at]), _IN_ARRAY)
-            rest = self.rules.choice([f"{more} {rest}"] * bool(rest) + [last] * (at + 1 >= least))
-        opening, closing = self._brackets(r"\[", r"\]", _VALUE_START)
-        ways = [f"{opening} {rest} {self._indent} {closing}"] if rest else []
-        return ways if least else [*ways, f"{opening} {closing}"]
-
-
-def _is_anything(shape: Shape) -> bool:
-    if shape.types != ALL_TYPES or shape.values is not None:
-        return False
-    return not shape.parts or (not shape.strict and all(map(_STRUCTURE_KEYWORDS.isdisjoint, shape.parts)))
-
-
-def _takes_any_string(node: Node) -> bool:
-    return any("string" in shape.types and shape.values is None for shape in node.shapes)
+            value = self._value(self.usable(shape.prefix[at]), _IN_ARRAY)
+            ways = [f"{value.more} {rest}"] if rest else []
+            if at + 1 >= least:
+                ways.append(value.last)
+            rest = self.rules.choice(ways)
+        return rest
 
 
 def _spellings(value: object) -> list[str]:

@@ -1,95 +1,157 @@
-"""An object's members in any order, with each required key exactly once."""
+"""An object's members in any order, with each required key exactly once.
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+A grammar has no memory but the rule that it is in. So there is one rule for each set of keys that
+may have been written so far, and it offers the others. With `city` required and `days` optional:
+
+    start      ::= city after_city | days after_days | last_city
+    after_city ::= last_days
+    after_days ::= last_city
+
+That takes 2^n rules for n keys. A wider object tracks only its required keys, and lets the optional
+ones be *loose*: they may stand in any gap, and so may repeat. If the required keys are still too
+many, only those within a *window* from the first unwritten one may come next.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from glm_plugin.grammar.rules import Family, Rules, repeat
+from glm_plugin.cache import SizedCache
+from glm_plugin.grammar import costs
+from glm_plugin.grammar.rules import Rules, repeat
 
-# Tracking n keys takes 2^n rules. The most keys that are tracked in all, and if only the required are.
-_MAX_TRACKED = 8, 10
-_MAX_TRACKED_IF_CROWDED = 4, 6
 _WINDOW = 4
 _MAX_WINDOWED = 64
 
 
 class Member(NamedTuple):
-    """The rule of a key and its value, as one that others follow and as the last one."""
+    """The rules of a key with its value."""
 
     more: str
+    """Where other members follow."""
     last: str
     abandoned: str = ""
-    """The key and a value that ends the turn, if there is one. It may leave required keys unwritten."""
+    """With a value that ends the turn, if there is one. It may leave required keys unwritten."""
+
+
+class _Reach(NamedTuple):
+    """The most keys that may come in any order."""
+
+    if_all_are_tracked: int
+    if_only_required_are: int
+
+
+_FULL, _REDUCED = _Reach(8, 10), _Reach(4, 6)
+
+
+class _State(NamedTuple):
+    """What may come next, once some of the tracked keys are written. Keys go by their index."""
+
+    steps: list[tuple[int, int]]
+    """Each key that may be written, with the index of the state that follows it."""
+    last_keys: list[int]
+    """The keys after which no required one is missing."""
+    early_keys: list[int]
+    """The others."""
+    is_complete: bool
+    """Whether no required key is missing now."""
 
 
 def any_order(
     rules: Rules, required: Sequence[Member], optional: Sequence[Member], extras: Sequence[Member]
 ) -> str | None:
     """A rule for one or more members, or None if there can be none. `extras` may repeat."""
-    max_tracked, max_required = _MAX_TRACKED_IF_CROWDED if rules.is_crowded else _MAX_TRACKED
-    tracked = [*required]
-    if len(required) + len(optional) <= max_tracked:
-        tracked, optional = [*required, *optional], ()
-    loose = [*extras, *optional]
+    tracks_optional, window = _afford(rules, len(required), len(optional))
+    tracked = [*required, *optional] if tracks_optional else required
+    loose = extras if tracks_optional else [*extras, *optional]
     if not tracked and not loose:
         return None
     gap = loose_last = loose_abandoned = ""
     if loose:
-        # Untracked keys fit in any gap. Their number bounds a gap, so that a call still has to end.
+        # The number of optional keys bounds a gap, so that a call still has to end.
         gap = repeat(rules.choice(member.more for member in loose), 0, None if extras else len(optional))
         loose_last = rules.choice(member.last for member in loose)
-        if required and any(member.abandoned for member in loose):
-            loose_abandoned = rules.choice(member.abandoned for member in loose if member.abandoned)
+        if abandoned := [member.abandoned for member in loose if member.abandoned]:
+            loose_abandoned = rules.choice(abandoned)
 
-    count = len(tracked)
-    if count <= max_required:
-        # Their order makes no difference here, and in this one many objects share an automaton.
-        tracked.sort(key=lambda member: (member not in required, not member.abandoned))
-        build, window = _small_automaton, count
-    else:
-        build, window = _automaton, _WINDOW if count <= _MAX_WINDOWED else 1
-    can_abandon = tuple(bool(member.abandoned) for member in tracked)
-    pattern = build(can_abandon, len(required), window, bool(loose), bool(loose_abandoned))
-    forms = [rule for member in tracked for rule in member]
-    return rules.add_family(pattern, [gap, loose_last, loose_abandoned, *forms])
-
-
-def _automaton(
-    can_abandon: tuple[bool, ...], required: int, window: int, has_loose: bool, can_abandon_loose: bool
-) -> Family:
-    """Only the first `window` keys from the first unwritten one may come next.
-
-    Its parameters are the three forms of the loose members, and then those of each tracked member.
-    """
-    count = len(can_abandon)
-    # A state is the set of tracked keys that are still unwritten, as a bit mask.
-    must = (1 << required) - 1
-    levels = [[(1 << count) - 1]]
-    moves: dict[int, list[tuple[int, int]]] = {}
-    while levels[-1]:
-        for state in levels[-1]:
-            first = max(0, (state & -state).bit_length() - 1)
-            keys = range(first, min(first + window, count))
-            moves[state] = [(key, state ^ (1 << key)) for key in keys if state >> key & 1]
-        levels.append(list(dict.fromkeys(after for state in levels[-1] for _, after in moves[state])))
-
-    family = Family()
-    names: dict[int, str] = {}
-    for state in (state for level in reversed(levels) for state in level):
-        ways = [f"{{{3 + 3 * key}}} {names[after]}" for key, after in moves[state] if after in names]
-        ways += [f"{{{4 + 3 * key}}}" for key, after in moves[state] if not after & must]
-        ways += [f"{{{5 + 3 * key}}}" for key, after in moves[state] if after & must and can_abandon[key]]
-        if has_loose and not state & must:
-            ways.append("{1}")
-        elif can_abandon_loose:
-            ways.append("{2}")
-        if ways:
-            body = " | ".join(ways)
-            body = family.add(body) if " " in body else body
-            names[state] = family.add("{0}" + body) if has_loose else body
-    family.start = names[levels[0][0]]
-    return family
+    names: list[str] = []
+    for steps, last_keys, early_keys, is_complete in _states(len(tracked), len(required), window):
+        ways = [f"{tracked[key].more} {names[after]}" for key, after in steps if names[after]]
+        for key in last_keys:
+            ways.append(tracked[key].last)
+        for key in early_keys:
+            if tracked[key].abandoned:
+                ways.append(tracked[key].abandoned)
+        if loose_ending := loose_last if is_complete else loose_abandoned:
+            ways.append(loose_ending)
+        # A state from which nothing can follow has no rule, and one name needs no second.
+        body = " | ".join(ways)
+        name = rules.add(body) if " " in body else body
+        names.append(rules.add(gap + name) if gap else name)
+    return names[-1]
 
 
-# Working out an automaton takes ten times as long as filling it in.
-_small_automaton: Callable[..., Family] = lru_cache(maxsize=256)(_automaton)
+def _afford(rules: Rules, required: int, optional: int) -> tuple[bool, int]:
+    """Whether the optional keys are tracked, and the window: the best that the budget covers."""
+    for reach in (_REDUCED,) if rules.is_crowded else (_FULL, _REDUCED):
+        count = required + optional
+        if count <= reach.if_all_are_tracked and rules.pay(costs.KEY_ORDER_STATE * 2**count):
+            return True, count
+        if required <= reach.if_only_required_are and rules.pay(2 * costs.KEY_ORDER_STATE * 2**required):
+            return False, required
+    windowed_states = required * 2 ** (_WINDOW - 1)
+    if required <= _MAX_WINDOWED and rules.pay(2 * costs.KEY_ORDER_STATE * windowed_states):
+        return False, _WINDOW
+    return False, 1  # The price of a required key covers this.
+
+
+CACHE_BYTES = 2 * 1024 * 1024
+_BYTES_FOR_A_STATE = 700
+_cache: SizedCache[tuple[int, int, int], list[_State]] = SizedCache(CACHE_BYTES)
+
+
+def _states(count: int, required: int, window: int) -> list[_State]:
+    """The automaton for `count` keys, the required ones first. A state comes after those it leads to."""
+    key = count, required, window
+    states = _cache.get(key)
+    if states is None:
+        states = _work_out_states(*key)
+        _cache.put(key, states, len(states) * _BYTES_FOR_A_STATE)
+    return states
+
+
+class _Written(NamedTuple):
+    """A set of keys: all those before `first_missing`, and some within the window after it."""
+
+    first_missing: int
+    later: frozenset[int]
+
+    def and_also(self, key: int) -> "_Written":
+        first_missing, later = self.first_missing, self.later | {key}
+        while first_missing in later:
+            later -= {first_missing}
+            first_missing += 1
+        return _Written(first_missing, later)
+
+
+def _work_out_states(count: int, required: int, window: int) -> list[_State]:
+    reached = [_Written(0, frozenset())]
+    moves: dict[_Written, dict[int, _Written]] = {reached[0]: {}}
+    for written in reached:  # The list grows as it is read, so smaller sets come first.
+        for key in range(written.first_missing, min(written.first_missing + window, count)):
+            if key not in written.later:
+                after = moves[written][key] = written.and_also(key)
+                if after not in moves:
+                    moves[after] = {}
+                    reached.append(after)
+
+    reached.reverse()
+    index = {written: at for at, written in enumerate(reached)}
+    return [
+        _State(
+            steps=[(key, index[after]) for key, after in moves[written].items()],
+            last_keys=[key for key, after in moves[written].items() if after.first_missing >= required],
+            early_keys=[key for key, after in moves[written].items() if after.first_missing < required],
+            is_complete=written.first_missing >= required,
+        )
+        for written in reached
+    ]

@@ -1,22 +1,33 @@
 """The members of an object, whether they are a call's arguments or JSON."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection
+from typing import ClassVar
 
+from glm_plugin.grammar import costs
 from glm_plugin.grammar.key_order import Member, any_order
-from glm_plugin.grammar.patterns import Ranges, translate
+from glm_plugin.grammar.patterns import translate
 from glm_plugin.grammar.rules import Rules
 from glm_plugin.schema.nodes import ANYTHING, KeyPattern, Node, Shape
+from glm_plugin.schema.pattern_tree import Ranges
+from glm_plugin.schema.relaxation import TOO_COSTLY, WHOLE_SCHEMA
+from glm_plugin.schema.values import Values
+
+Listed = tuple[Values, ...]
 
 
 class MemberWriter(ABC):
-    """Subclasses say how a key and a value are spelled."""
+    """Decides which keys an object gets, within the budget. Subclasses say how they are spelled."""
 
-    special_in_keys: Ranges
+    special_in_keys: ClassVar[Ranges]
+    """The characters that an undeclared key cannot hold."""
+    spellings: ClassVar[int]
+    """How many literals a key or a listed value takes."""
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.endless: set[Node] = set()
+        self._usable: dict[Node, Node] = {}
 
     @abstractmethod
     def named_key(self, key: str) -> str: ...
@@ -25,39 +36,114 @@ class MemberWriter(ABC):
     def matching_key(self, pattern: str) -> str: ...
 
     @abstractmethod
-    def other_key(self, declared: Iterable[str]) -> str: ...
+    def other_key(self, declared: Collection[str]) -> str: ...
 
     @abstractmethod
-    def member(self, key: str, node: Node) -> Member: ...
-
-    def usable(self, node: Node) -> Node:
-        """`node`, or any value where it has none that could be written."""
-        if not node.shapes or node in self.endless:
-            self.rules.relaxed = True
-            return ANYTHING
-        self.rules.relaxed |= node.relaxed
-        return node
+    def member(self, key: str, node: Node) -> Member:
+        """`key` is from one of the three methods above."""
 
     def members(self, shape: Shape) -> str | None:
         """A rule for one or more members, or None if the object is always empty."""
-        required, optional, extras = [], [], []
-        for key, node in shape.properties.items():
-            if key in shape.required:
-                required.append(self.member(self.named_key(key), self.usable(node)))
-            elif node.shapes:
-                optional.append(self.member(self.named_key(key), self.usable(node)))
-        for pattern in shape.key_patterns:
-            if pattern.node.shapes:
-                extras.append(self.member(self._key_for(pattern, shape), self.usable(pattern.node)))
-        if shape.extra is not None:
-            self.rules.relaxed |= bool(shape.key_patterns)
-            extras.append(self.member(self.other_key(shape.properties), self.usable(shape.extra)))
-        return any_order(self.rules, required, optional, extras)
+        required = [key for key in shape.properties if key in shape.required]
+        optional = [
+            key for key, node in shape.properties.items() if node.shapes and key not in shape.required
+        ]
+        patterns = [pattern for pattern in shape.key_patterns if pattern.node.shapes]
+        if not self.rules.pay(self._cost_of_keys(required) + 2 * costs.RULE * len(required)):
+            self.rules.relax(shape.path, WHOLE_SCHEMA, TOO_COSTLY)
+            return any_order(self.rules, [], [], [self.member(self.other_key(()), ANYTHING)])
+        required_members = [self._named_member(shape, key) for key in required]
+        if not self.rules.pay(self._cost_of_keys(optional) + 4 * costs.RULE * len(patterns)):
+            self.rules.relax(shape.path, "properties", f"only the required ones are checked: {TOO_COSTLY}")
+            anything_else = self.member(self._key_other_than(required, shape), ANYTHING)
+            return any_order(self.rules, required_members, [], [anything_else])
+        optional_members = [self._named_member(shape, key) for key in optional]
+        return any_order(
+            self.rules, required_members, optional_members, self._unnamed_members(shape, patterns)
+        )
 
-    def _key_for(self, pattern: KeyPattern, shape: Shape) -> str:
-        translation = pattern.tree and translate(pattern.tree, self.special_in_keys)
-        if translation and translation.plain and not pattern.may_match_a_named_key:
-            self.rules.relaxed |= len(shape.key_patterns) > 1
-            return self.matching_key(translation.plain)
-        self.rules.relaxed = True
-        return self.other_key(shape.properties)
+    def usable(self, node: Node) -> Node:
+        """`node`, or one that allows more where it has no value that could be written or afforded."""
+        if node not in self._usable:
+            self._usable[node] = self._relaxed_as_needed(node)
+        return self._usable[node]
+
+    def _relaxed_as_needed(self, node: Node) -> Node:
+        if node in self.endless:
+            self.rules.relax(node.path, WHOLE_SCHEMA, "it requires itself without end")
+            return ANYTHING
+        if len(node.shapes) > 1 and not self.rules.pay(costs.RULE * len(node.shapes)):
+            self.rules.relax(node.path, WHOLE_SCHEMA, TOO_COSTLY)
+            return ANYTHING
+        listed = listed_in(node)
+        if not listed:
+            return node
+        # Whatever is not a string is JSON, even as an argument.
+        spellings = self.spellings if all(values.types == {"string"} for values in listed) else 2
+        if self.rules.pay(costs.RULE + spellings * costs.of_values(listed), once_for=(listed, self)):
+            return node
+        for part in (part for shape in node.shapes for part in shape.parts):
+            for keyword in part.listed:
+                self.rules.relax(part.path, keyword, f"only the type is checked: {TOO_COSTLY}")
+        types = frozenset(name for values in listed for name in values.types)
+        by_type = Shape(types=types | {"integer"} if "number" in types else types)
+        return Node(node.path, (by_type, *(shape for shape in node.shapes if shape.values is None)))
+
+    def _cost_of_keys(self, keys: list[str]) -> int:
+        text = "".join(keys)
+        # JSON also spells each character outside ASCII as an escape.
+        size = len(text) if text.isascii() else self.spellings * len(text.encode())
+        return self.spellings * (2 * costs.RULE * len(keys) + costs.of_literals(len(keys), size))
+
+    def _named_member(self, shape: Shape, key: str) -> Member:
+        node = shape.properties[key]
+        if not node.shapes:
+            self.rules.relax(shape.path, "properties", f"{key[:80]!r} is required, but may have no value")
+            node = ANYTHING
+        return self.member(self.named_key(key), self.usable(node))
+
+    def _unnamed_members(self, shape: Shape, patterns: list[KeyPattern]) -> list[Member]:
+        keyed = [(self._key_for(pattern, shape), pattern.node) for pattern in patterns]
+        if shape.extra is not None:
+            keyed.append((None, shape.extra))
+        needs_other_key = any(key is None for key, _ in keyed)
+        other_key = self._key_other_than(shape.properties, shape) if needs_other_key else ""
+        return [self.member(key or other_key, self.usable(node)) for key, node in keyed]
+
+    def _key_for(self, pattern: KeyPattern, shape: Shape) -> str | None:
+        """None where any undeclared key has to stand in for the pattern."""
+        reason = None
+        key = None
+        if pattern.tree is None:
+            reason = "a pattern cannot be read, so its keys are not checked"
+        elif pattern.may_match_a_named_key:
+            reason = "a pattern may match a declared key, so its keys are not checked"
+        else:
+            keys = translate(pattern.tree, self.special_in_keys).plain
+            if keys and keys.text and self.rules.pay(keys.cost, once_for=(keys.text, self)):
+                key = self.matching_key(keys.text)
+            else:
+                reason = f"a pattern's keys are not checked: {TOO_COSTLY}"
+        if reason is None and (len(shape.key_patterns) > 1 or shape.extra is not None):
+            reason = "a key may have the value of any pattern that it matches, or of additionalProperties"
+        if reason is not None:
+            self.rules.relax(pattern.path, "patternProperties", reason)
+        return key
+
+    def _key_other_than(self, declared: Collection[str], shape: Shape) -> str:
+        # A character of several bytes is several states, and each has more ways out.
+        size = sum(len(char.encode()) ** 2 for key in declared for char in key)
+        if self.rules.pay(costs.CHARACTER_IN_TRIE * size, once_for=(tuple(declared), self)):
+            return self.other_key(declared)
+        reason = f"a declared key may also be written as an undeclared one: {TOO_COSTLY}"
+        self.rules.relax(shape.path, "additionalProperties", reason)
+        return self.other_key(())
+
+
+def listed_in(node: Node) -> Listed:
+    """The values that the node's shapes list. Many nodes may have the same."""
+    return tuple([shape.values for shape in node.shapes if shape.values is not None])
+
+
+def words_in(listed: Listed) -> list[str]:
+    return [value for values in listed for value in values if isinstance(value, str)]

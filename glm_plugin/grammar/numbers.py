@@ -1,4 +1,8 @@
-"""Patterns for JSON numbers, within a strict tool's range if it has one."""
+"""Patterns for JSON numbers, within a strict tool's range if it has one.
+
+A range is split by sign, then by whole part, and then digit by digit. From 7 to 125 is
+`[7-9]|[1-9][0-9]|1[0-1][0-9]|12[0-5]`.
+"""
 
 import math
 from decimal import Decimal
@@ -6,6 +10,7 @@ from typing import NamedTuple
 
 from glm_plugin.schema.nodes import Shape
 
+KEYWORDS = ("minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum")
 _NATURAL = "(0|[1-9][0-9]*)"
 _FRACTION = r"(\.[0-9]+|)"
 INTEGER = f"-?{_NATURAL}"
@@ -27,7 +32,22 @@ class Bound(NamedTuple):
         return Bound(self.value.copy_negate(), self.exclusive)
 
 
+class _Digits(NamedTuple):
+    """A bound on the digits after the point, without trailing zeros."""
+
+    digits: str
+    exclusive: bool
+
+    def after_first(self) -> "_Digits":
+        return _Digits(self.digits[1:], self.exclusive)
+
+
+_FROM_ZERO, _ABOVE_ZERO = Bound(Decimal(0), False), Bound(Decimal(0), True)
+_ZERO_INCLUDED, _ZERO_EXCLUDED = _Digits("", False), _Digits("", True)
+
+
 def range_of(shape: Shape) -> tuple[Bound | None, Bound | None]:
+    """The tightest bounds. Of two with the same value, that is the exclusive one."""
     lows = _bounds(shape, "minimum", "exclusiveMinimum")
     highs = _bounds(shape, "maximum", "exclusiveMaximum")
     return max(lows, default=None), min(highs, key=lambda b: (b.value, not b.exclusive), default=None)
@@ -38,50 +58,48 @@ def within(low: Bound | None, high: Bound | None, integer: bool) -> str | None:
     sizes = [abs(bound.value) for bound in (low, high) if bound and bound.value]
     if any(size.adjusted() > _MAX_DIGITS or not (integer or _TINY <= size < _HUGE) for size in sizes):
         return None
-    if integer:
-        low = low and Bound(
-            Decimal(math.floor(low.value) + 1 if low.exclusive else math.ceil(low.value)), False
-        )
-        high = high and Bound(
-            Decimal(math.ceil(high.value) - 1 if high.exclusive else math.floor(high.value)), False
-        )
-    zero = Decimal(0)
-    positive = _magnitudes(max(low or Bound(zero, False), Bound(zero, False)), high, integer)
-    negative_low = max(high.negated() if high else Bound(zero, True), Bound(zero, True))
-    negative = _magnitudes(negative_low, low and low.negated(), integer)
+    if integer and low:
+        low = Bound(Decimal(math.floor(low.value) + 1 if low.exclusive else math.ceil(low.value)), False)
+    if integer and high:
+        high = Bound(Decimal(math.ceil(high.value) - 1 if high.exclusive else math.floor(high.value)), False)
+    positive = _magnitudes(max(low, _FROM_ZERO) if low else _FROM_ZERO, high, integer)
+    # The negative numbers are the mirror image of a positive range.
+    mirrored_low = max(high.negated(), _ABOVE_ZERO) if high else _ABOVE_ZERO
+    negative = _magnitudes(mirrored_low, low.negated() if low else None, integer)
     return "|".join([*positive, *("-" + pattern for pattern in negative)]) or None
 
 
 def _bounds(shape: Shape, inclusive: str, exclusive: str) -> list[Bound]:
     # In draft 4 the exclusive keyword is a switch on the inclusive one.
-    is_switched = any(value is True for value in shape.bounds(exclusive))
-    return [Bound(Decimal(str(value)), is_switched) for value in shape.bounds(inclusive)] + [
-        Bound(Decimal(str(value)), True) for value in shape.bounds(exclusive) if not isinstance(value, bool)
-    ]
+    stated = shape.bounds(exclusive)
+    is_switched = any(value is True for value in stated)
+    bounds = [Bound(Decimal(str(value)), is_switched) for value in shape.bounds(inclusive)]
+    return bounds + [Bound(Decimal(str(value)), True) for value in stated if not isinstance(value, bool)]
 
 
 def _magnitudes(low: Bound, high: Bound | None, integer: bool) -> list[str]:
     """Alternatives for the numbers from `low`, which is not negative, to `high`."""
     if high and (high.value < low.value or (high.value == low.value and (low.exclusive or high.exclusive))):
         return []
-    first, last = int(low.value), high and int(high.value)
+    first, last = int(low.value), int(high.value) if high else None
     if integer:
-        return _naturals(first + low.exclusive, last)
-    if high and first == last:
+        return _naturals(first + 1 if low.exclusive else first, last)
+    if first == last:
         patterns = _with_fraction(first, low, high)
     else:
         middle = _naturals(first + 1, None if last is None else last - 1)
         patterns = _with_fraction(first, low, None) + [pattern + _FRACTION for pattern in middle]
-        if high:
-            patterns += _with_fraction(int(high.value), Bound(Decimal(0), False), high)
-    return (
-        patterns
-        + [_TINY_NUMBER] * (not low.value and (not high or high.value > 0))
-        + [_HUGE_NUMBER] * (not high)
-    )
+        if last is not None:
+            patterns += _with_fraction(last, _FROM_ZERO, high)
+    if low.value == 0 and (high is None or high.value > 0):
+        patterns.append(_TINY_NUMBER)
+    if high is None:
+        patterns.append(_HUGE_NUMBER)
+    return patterns
 
 
 def _naturals(first: int, last: int | None) -> list[str]:
+    """Alternatives for the whole numbers from `first` to `last`, or on without end."""
     if last is None:
         digits = len(str(first))
         return [*_naturals(first, 10**digits - 1), "[1-9]" + "[0-9]" * digits + "+"]
@@ -99,29 +117,37 @@ def _naturals(first: int, last: int | None) -> list[str]:
 
 
 def _with_fraction(whole: int, low: Bound, high: Bound | None) -> list[str]:
-    def digits(bound: Bound) -> tuple[str, bool]:
-        return f"{bound.value:f}".partition(".")[2].rstrip("0"), bound.exclusive
+    """The numbers that start with `whole`, and whose fractions are between those of the bounds."""
 
-    may_be_whole, ways = _fractions(digits(low), high and digits(high))
-    return [f"{whole}"] * may_be_whole + [rf"{whole}\.({'|'.join(ways)})"] * bool(ways)
+    def digits(bound: Bound) -> _Digits:
+        return _Digits(f"{bound.value:f}".partition(".")[2].rstrip("0"), bound.exclusive)
+
+    may_be_whole, fractions = _fractions(digits(low), digits(high) if high else None)
+    patterns = [str(whole)] if may_be_whole else []
+    if fractions:
+        patterns.append(rf"{whole}\.({'|'.join(fractions)})")
+    return patterns
 
 
-def _fractions(low: tuple[str, bool], high: tuple[str, bool] | None) -> tuple[bool, list[str]]:
-    """For digits after the point between two bounds: whether none will do, and the other ways."""
-    is_free_below = low == ("", False)
-    if high == ("", True):
+def _fractions(low: _Digits, high: _Digits | None) -> tuple[bool, list[str]]:
+    """For the digits between two bounds: whether there may be none, and alternatives for one or more."""
+    may_be_zero = low == _ZERO_INCLUDED
+    if high == _ZERO_EXCLUDED:
         return False, []
-    if high == ("", False):
-        return is_free_below, ["0+"] * is_free_below
-    if high is None and not low[0]:
-        return is_free_below, ["[0-9]+" if is_free_below else "0*[1-9][0-9]*"]
-    least, most = int(low[0][:1] or 0), int(high[0][0]) if high else 9
+    if high == _ZERO_INCLUDED:
+        return may_be_zero, ["0+"] if may_be_zero else []
+    if high is None and not low.digits:
+        return may_be_zero, ["[0-9]+" if may_be_zero else "0*[1-9][0-9]*"]
+    least, most = int(low.digits[:1] or 0), int(high.digits[0]) if high else 9
     ways = []
     for digit in range(least, most + 1):
+        # A bound has a say in the further digits only while the number has been equal to it.
         may_stop, rest = _fractions(
-            (low[0][1:], low[1]) if digit == least else ("", False),
-            (high[0][1:], high[1]) if high and digit == most else None,
+            low.after_first() if digit == least else _ZERO_INCLUDED,
+            high.after_first() if high and digit == most else None,
         )
-        if may_stop or rest:
-            ways.append(f"{digit}({'|'.join(rest + [''] * may_stop)})" if rest else str(digit))
-    return is_free_below, ways
+        if rest:
+            ways.append(f"{digit}({'|'.join([*rest, ''] if may_stop else rest)})")
+        elif may_stop:
+            ways.append(str(digit))
+    return may_be_zero, ways

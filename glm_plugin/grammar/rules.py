@@ -1,8 +1,15 @@
-"""A growing EBNF grammar in which each distinct rule is written once."""
+"""A growing EBNF grammar in which each distinct rule is written once.
 
-from collections.abc import Iterable, Sequence
+Methods that take a `body` or `alternatives` take EBNF, and return the name of a rule. Any text of
+the client's must go through `literal` first.
+"""
 
-from glm_plugin.schema.limits import MAX_GRAMMAR_RULES, SchemaError
+from collections.abc import Hashable, Iterable
+
+from glm_plugin.grammar import costs
+from glm_plugin.schema.budget import Budget, OverBudgetError
+from glm_plugin.schema.nodes import Shape
+from glm_plugin.schema.relaxation import Relaxation
 from glm_plugin.vocabulary import Vocabulary
 
 EMPTY = '""'
@@ -17,50 +24,32 @@ def literal(text: str) -> str:
 
 
 def repeat(name: str, least: int, most: int | None) -> str:
-    """A sequence of `name`, to put in front of something else."""
+    """A sequence of `name`, to put in front of something else. `most` is None for no limit."""
     if most == 0:
         return ""
-    return f"{name}* " if (least, most) == (0, None) else f"{name}{{{least},{most or ''}}} "
-
-
-class Family:
-    """Rules that differ from use to use only in their numbered parameters, as in `str.format`."""
-
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self.start = ""
-
-    def add(self, body: str) -> str:
-        name = f"{{family}}s{len(self.lines)}"
-        self.lines.append(f"{name} ::= {body}\n")
-        return name
+    if most is None:
+        return f"{name}* " if least == 0 else f"{name}{{{least},}} "
+    return f"{name}{{{least},{most}}} "
 
 
 class Rules:
+    """The rules, what they have cost, and where they allow more than the schemas do."""
+
     def __init__(self, vocabulary: Vocabulary | None) -> None:
         self.vocabulary = vocabulary
-        self.relaxed = False
-        """Set by whoever writes a rule that allows more than the schema does."""
+        self.budget = Budget(costs.FOR_A_REQUEST)
+        self._paid: set[Hashable] = set()
+        self._relaxed: list[Relaxation] = []
         self._lines: list[str] = []
         self._names: dict[str, str] = {}
-        self._families: dict[tuple[object, ...], str] = {}
         self._count = 0
 
     def text(self, root: str) -> str:
         return f"root ::= {root}\n" + "".join(self._lines)
 
-    @property
-    def is_crowded(self) -> bool:
-        """Past the size of about 400 real tools, rules should be spent sparingly."""
-        return self._count > _CROWDED
-
-    def reserve(self, rules: int = 1) -> str:
+    def reserve(self) -> str:
         """A name to `define` later, for a rule that refers to itself."""
-        self._count += rules
-        if self._count > MAX_GRAMMAR_RULES:
-            raise SchemaError(
-                f"the tools need more than the limit of {MAX_GRAMMAR_RULES} grammar rules. Send fewer."
-            )
+        self._count += 1
         return f"r{self._count}"
 
     def define(self, name: str, body: str) -> str:
@@ -73,14 +62,6 @@ class Rules:
             name = self._names[body] = self.define(self.reserve(), body)
         return name
 
-    def add_family(self, family: Family, arguments: Sequence[str]) -> str:
-        key = family, *arguments
-        if key not in self._families:
-            name = self.reserve(len(family.lines) + 1)
-            self._lines.append("".join(family.lines).format(*arguments, family=name))
-            self._families[key] = self.choice([family.start.format(*arguments, family=name)])
-        return self._families[key]
-
     def choice(self, alternatives: Iterable[str]) -> str:
         """A name for any one of `alternatives`."""
         ways = list(dict.fromkeys(alternatives))
@@ -89,15 +70,20 @@ class Rules:
             groups = (ways[at : at + _MAX_ALTERNATIVES] for at in range(0, len(ways), _MAX_ALTERNATIVES))
             ways = [self.shared(" | ".join(group)) for group in groups]
         body = " | ".join(ways)
-        return body if body.isalnum() else self.add(body)
+        is_a_name = body.isalnum()
+        return body if is_a_name else self.add(body)
 
-    def shared(self, body: str) -> str:
-        """A rule that keeps its own states wherever it is used.
+    def alias(self, name: str) -> str:
+        """A second name, through which a rule keeps its own states wherever it is used.
 
         xgrammar copies a rule without references into each alternative that starts with it, and
         takes the lookahead of a rule used once for exact. An alias prevents both.
         """
-        return self.add(self.add(body))
+        return self.add(name)
+
+    def shared(self, body: str) -> str:
+        """A rule that is reached through an alias."""
+        return self.alias(self.add(body))
 
     def regex(self, pattern: str, lookahead: str = "") -> str:
         """`pattern` must write an optional group as `(x|)`: xgrammar miscompiles `(ab+)?`."""
@@ -109,3 +95,38 @@ class Rules:
         if self.vocabulary is None or marker not in self.vocabulary.ids:
             return literal(marker)
         return f"Token({self.vocabulary.ids[marker]})"
+
+    @property
+    def is_crowded(self) -> bool:
+        """Past the size of about 400 real tools, each further rule slows the compile of all."""
+        return self._count > _CROWDED
+
+    def pay(self, cost: int, once_for: Hashable = None) -> bool:
+        """Whether the budget covers rules of this cost. If not, the caller writes cheaper ones.
+
+        `once_for` identifies rules that may have been written before, and are then free.
+        """
+        if once_for in self._paid:
+            return True
+        try:
+            self.budget.spend(cost)
+        except OverBudgetError:
+            return False
+        if once_for is not None:
+            self._paid.add(once_for)
+        return True
+
+    def relax(self, path: str, keyword: str, reason: str) -> None:
+        self._relaxed.append(Relaxation(path, keyword, reason))
+
+    def relax_bounds(self, shape: Shape, keywords: Iterable[str], reason: str) -> None:
+        """Record those of `keywords` that a strict tool states for `shape`."""
+        for keyword in keywords:
+            for part in shape.parts:
+                if keyword in part.bounds:
+                    self.relax(part.path, keyword, reason)
+
+    def take_relaxed(self) -> list[Relaxation]:
+        """What was relaxed since this was last called."""
+        taken, self._relaxed = self._relaxed, []
+        return taken

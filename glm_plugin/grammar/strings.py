@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from glm_plugin.grammar.patterns import FORMATS, Ranges, translate
+from glm_plugin.grammar import costs
+from glm_plugin.grammar.counts import count_range
+from glm_plugin.grammar.patterns import FORMATS, translate
 from glm_plugin.grammar.rules import Rules, literal, repeat
 from glm_plugin.schema.nodes import Shape
-from glm_plugin.schema.pattern_tree import read_pattern
+from glm_plugin.schema.pattern_tree import MAX_PATTERN_LENGTH, Ranges, read_pattern
+from glm_plugin.schema.relaxation import TOO_COSTLY
 
-_MAX_COUNT = 2**30
+_MAX_LENGTH = 2**30
+_ONLY_ONE = "a string is held to only one pattern or format, and then not to a length"
 
 
 class Notation(NamedTuple):
@@ -22,42 +26,62 @@ class Notation(NamedTuple):
     """From the first special character to the closer's end."""
 
 
-def count_range(
-    shape: Shape, least_keyword: str, most_keyword: str, limit: int
-) -> tuple[int, int | None] | None:
-    """None if the bounds contradict each other, or if the lower one is past `limit`."""
-    least = int(max([0, *shape.bounds(least_keyword)]))
-    most = min(map(int, shape.bounds(most_keyword)), default=None)
-    if least > limit or (most is not None and most < least):
-        return None
-    return least, most if most is not None and most <= limit else None
-
-
 def bounded_string(rules: Rules, shape: Shape, notation: Notation) -> list[str] | None:
     """Alternatives for the string and its closer, or None if any string will do."""
     if not shape.strict:
         return None
-    patterns = [pattern for pattern in shape.bounds("pattern") if pattern]
-    patterns += [FORMATS[name] for name in shape.bounds("format") if name in FORMATS]
-    lengths = count_range(shape, "minLength", "maxLength", _MAX_COUNT)
-    translation = next(
-        filter(None, (translate(tree, notation.special) for tree in map(read_pattern, patterns) if tree)),
-        None,
-    )
-    # Two rules cannot be intersected, so only one of the constraints is enforced.
-    stated = len(patterns) + (lengths != (0, None))
-    closer = literal(notation.closer)
+    ways = None
+    for path, keyword, pattern in _patterns(shape):
+        if ways is not None:  # Two rules cannot be intersected.
+            rules.relax(path, keyword, _ONLY_ONE)
+            continue
+        try:
+            ways = _matching(rules, pattern, notation)
+        except _NotEnforcedError as reason:
+            rules.relax(path, keyword, str(reason))
+    if ways is not None:
+        rules.relax_bounds(shape, ("minLength", "maxLength"), _ONLY_ONE)
+        return ways
 
-    if translation is not None and translation[:2] != (None, None):
-        rules.relaxed |= stated > 1
-        plain, before = (None if text is None else text and rules.regex(text) for text in translation[:2])
-        ways = [] if plain is None else [f"{plain} {closer}"]
-        return ways if before is None else [*ways, f"{before} {notation.unchecked_rest()}"]
-    if lengths is None or lengths == (0, None):
-        rules.relaxed |= stated > 0
+    least, most = count_range(rules, shape, "minLength", "maxLength", _MAX_LENGTH)
+    if (least, most) == (0, None):
         return None
-    rules.relaxed |= stated > 1
-    least, most = lengths
-    char = "[^" + "".join(f"\\u{low:04x}-\\u{high:04x}" for low, high in notation.special) + "]"
-    ways = [repeat(char, least, most) + closer]
-    return ways if most == 0 else [*ways, repeat(char, 0, most and most - 1) + notation.unchecked_rest()]
+    ordinary = "[^" + "".join(f"\\u{low:04x}-\\u{high:04x}" for low, high in notation.special) + "]"
+    ways = [repeat(ordinary, least, most) + literal(notation.closer)]
+    if most != 0:
+        ways.append(repeat(ordinary, 0, None if most is None else most - 1) + notation.unchecked_rest())
+    return ways
+
+
+class _NotEnforcedError(Exception):
+    """The message is the reason."""
+
+
+def _patterns(shape: Shape) -> list[tuple[str, str, str]]:
+    """The path, the keyword and the pattern of each `pattern`, and then of each known `format`."""
+    patterns = [(part.path, "pattern", part.bounds.get("pattern")) for part in shape.parts]
+    formats = [(part.path, "format", FORMATS.get(part.bounds.get("format", ""))) for part in shape.parts]
+    return [(path, keyword, pattern) for path, keyword, pattern in patterns + formats if pattern]
+
+
+def _matching(rules: Rules, pattern: str, notation: Notation) -> list[str]:
+    if not rules.pay(costs.PATTERN_CHARACTER * min(len(pattern), MAX_PATTERN_LENGTH)):
+        raise _NotEnforcedError(TOO_COSTLY)
+    tree = read_pattern(pattern)
+    if tree is None:
+        raise _NotEnforcedError("it has lookaround, backreferences or flags, or cannot be read")
+    plain, before_special = translation = translate(tree, notation.special)
+    if plain is None and before_special is None:
+        raise _NotEnforcedError("it is too large to write out, or matches nothing")
+    if not rules.pay(
+        4 * costs.RULE + sum(regex.cost for regex in translation if regex), once_for=translation
+    ):
+        raise _NotEnforcedError(TOO_COSTLY)
+
+    def then(start: str, rest: str) -> str:
+        return f"{rules.regex(start)} {rest}" if start else rest
+
+    ways = [then(plain.text, literal(notation.closer))] if plain else []
+    if before_special:
+        ways.append(then(before_special.text, notation.unchecked_rest()))
+    return ways

@@ -1,12 +1,14 @@
 """The structural tag for one request, cached by its content."""
 
 import json
+import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any
 
 from glm_plugin.cache import SizedCache
+from glm_plugin.grammar import costs
 from glm_plugin.grammar.arguments import Arguments
 from glm_plugin.grammar.choice import Choice
 from glm_plugin.grammar.free_text import FreeText
@@ -14,7 +16,8 @@ from glm_plugin.grammar.markers import Markers
 from glm_plugin.grammar.root import Calls, before_formatted_answer, whole_turn
 from glm_plugin.grammar.rules import Rules, literal
 from glm_plugin.schema.limits import SchemaError
-from glm_plugin.schema.signature import Parameters
+from glm_plugin.schema.parameters import Parameters
+from glm_plugin.schema.relaxation import Relaxation
 from glm_plugin.schema.toolset import Toolset
 from glm_plugin.vocabulary import Vocabulary
 from glm_plugin.wire import Quoting, Start
@@ -28,8 +31,8 @@ class Tag:
     ebnf: str
     before_answer: str
     """The grammar of what precedes an answer in the client's own format."""
-    relaxed: tuple[str, ...]
-    """The tools for which the grammar allows more than docs/grammar.md promises to enforce."""
+    relaxed: tuple[Relaxation, ...]
+    """Where the grammar allows more than docs/grammar.md promises to enforce."""
 
     def as_json(self, answer_format: Format | None = None) -> str:
         """With `answer_format`, the turn may also be an answer in that format."""
@@ -40,7 +43,8 @@ class Tag:
         return json.dumps({"type": "structural_tag", "format": turn})
 
 
-_cache: SizedCache[tuple[object, ...], Tag] = SizedCache(8 * 1024 * 1024)
+CACHE_BYTES = 16 * 1024 * 1024
+_cache: SizedCache[tuple[object, ...], Tag] = SizedCache(CACHE_BYTES)
 
 
 def tag_for(
@@ -52,21 +56,32 @@ def tag_for(
 ) -> Tag:
     """`start` is where the model stands when the sampler begins to apply the grammar.
 
-    Raises `SchemaError` if a tool is malformed or `choice` leaves none to call.
+    Raises `SchemaError` if a strict tool is malformed, the tools are past a limit, or `choice`
+    leaves none to call.
     """
     if unknown := [name for name in choice.allowed or () if name not in tools.names]:
         raise SchemaError(f"tool_choice names {unknown[0][:80]!r}, which is not among the tools.")
     allowed = tools.names.keys() if choice.allowed is None else set(choice.allowed)
-    callable_tools = [tool for tool in tools.checked if tool[0] in allowed]
+    # Where no tool may be called, not even a strict one's fault matters.
+    readings = tools.checked if allowed else []
+    callable_tools = [tool for tool in readings if tool[0] in allowed]
     if not callable_tools and choice.required:
-        raise SchemaError("tool_choice requires a call, but allows no function tool.")
-    content = repr([(name, parameters.digest) for name, parameters in callable_tools]).encode()
+        raise SchemaError("tool_choice requires a call, but allows no function tool that a call can name.")
+    name_faults = tuple(fault for fault in tools.name_faults if fault.tool in allowed)
+    content = repr([(name, parameters.digest) for name, parameters in callable_tools]) + repr(name_faults)
     options = choice.required, choice.parallel, start, quoting
-    key = blake2b(content).digest(), options, tools.odd_initials, vocabulary
+    key = blake2b(content.encode()).digest(), options, tools.odd_initials, vocabulary
     if (tag := _cache.get(key)) is None:
         tag = _build(callable_tools, tools.odd_initials, choice, vocabulary, start, quoting)
-        _cache.put(key, tag, len(tag.ebnf) + len(tag.before_answer))
+        tag = replace(tag, relaxed=name_faults + tag.relaxed)
+        _cache.put(key, tag, _memory_of(tag))
     return tag
+
+
+def _memory_of(tag: Tag) -> int:
+    texts = [tag.ebnf, tag.before_answer, *{relaxation.tool for relaxation in tag.relaxed}]
+    texts += [text for relaxation in tag.relaxed for text in (relaxation.path, relaxation.reason)]
+    return 1000 + 100 * len(tag.relaxed) + sum(map(sys.getsizeof, texts))
 
 
 def _build(
@@ -83,22 +98,22 @@ def _build(
     # This comes first, so that its grammar holds only the few rules written so far.
     before_answer = rules.text(before_formatted_answer(rules, text, start))
     arguments = Arguments(rules, markers, text)
-    with_arguments, without_arguments, relaxed = [], [], []
-    relaxed_parameters: set[Parameters] = set()
+    with_arguments, without_arguments = [], []
+    relaxed: list[Relaxation] = []
+    written: dict[bytes, tuple[str | None, list[Relaxation]]] = {}
     for name, parameters in tools:
         # Tools with the same schema share its rules, which are written only for the first.
-        rules.relaxed = parameters in relaxed_parameters
-        try:
-            members = arguments.of(parameters)
-        except SchemaError as error:
-            raise error.in_tool(name) from None
+        if parameters.digest not in written:
+            # A costly tool leaves the later ones their own share, and a part of the request's.
+            with rules.budget.holding_back(1 / 4):
+                rules.budget.grant(costs.FOR_A_BYTE_OF_SCHEMA * len(parameters.source))
+                written[parameters.digest] = arguments.of(parameters), rules.take_relaxed()
+        members, relaxed_here = written[parameters.digest]
         if members:
             with_arguments.append(f"{literal(name)} {members}")
         if parameters.signature.is_satisfied_by(()):
             without_arguments.append(literal(name))
-        if rules.relaxed:
-            relaxed.append(name)
-            relaxed_parameters.add(parameters)
+        relaxed += [replace(each, tool=name) for each in dict.fromkeys([*parameters.relaxed, *relaxed_here])]
 
     # After an argument the turn may end with the call's closer missing. After a bare name it may
     # not, since the name could be the start of a longer one.

@@ -49,7 +49,7 @@ def toolset_of(tools: Iterable[Any], all_strict: bool = False) -> Toolset:
     functions = [getattr(tool, "function", tool) for tool in tools]
     # The tools of sglang's `/parse_function_call` have no `strict`.
     return Toolset(
-        [(f.name, f.parameters, all_strict or getattr(f, "strict", None) is True) for f in functions]
+        [(f.name, f.parameters, getattr(f, "strict", None) is True) for f in functions], all_strict
     )
 
 

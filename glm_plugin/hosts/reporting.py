@@ -50,7 +50,7 @@ def report_response(logger: logging.Logger, request_id: str, response: Response,
 
 
 def report_tag(logger: logging.Logger, tag: Tag) -> None:
-    metrics().count_relaxed(len(tag.relaxed))
+    metrics().count_relaxed(len({relaxation.tool for relaxation in tag.relaxed}))
 
 
 def announce_captures(logger: logging.Logger) -> None:

@@ -32,9 +32,9 @@ class Budget:
         self._limit += steps
 
     @contextmanager
-    def half(self) -> Iterator[None]:
-        """Hold back half of what is left, so that one costly part cannot starve those after it."""
-        held_back = (self._limit - self.spent) // 2
+    def holding_back(self, fraction: float) -> Iterator[None]:
+        """Set aside some of what is left, so that one costly part cannot starve those after it."""
+        held_back = int((self._limit - self.spent) * fraction)
         self._limit -= held_back
         try:
             yield

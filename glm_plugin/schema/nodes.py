@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from glm_plugin.schema.budget import Budget, OverBudgetError
 from glm_plugin.schema.keywords import ALL_TYPES, type_of
-from glm_plugin.schema.parts import Part
+from glm_plugin.schema.parts import Part, path_of
 from glm_plugin.schema.pattern_tree import Tree
 from glm_plugin.schema.patterns import matches
 from glm_plugin.schema.values import Values
@@ -20,13 +20,12 @@ _STEPS_FOR_A_VALUE = 20_000
 class Node:
     """What one value must satisfy. Nodes form a cycle where the schema is recursive."""
 
-    __slots__ = ("path", "relaxed", "shapes")
+    __slots__ = ("path", "shapes")
 
     def __init__(self, path: str = "", shapes: tuple["Shape", ...] = ()) -> None:
         self.path = path
         self.shapes = shapes
         """The alternatives. There are none only where the schema is `false`."""
-        self.relaxed = False
 
     @property
     def takes_any_string(self) -> bool:
@@ -78,6 +77,10 @@ class Shape:
     """The leading items of a tuple."""
     items: Node = ANYTHING
     """Each item after `prefix`."""
+
+    @property
+    def path(self) -> str:
+        return path_of(self.parts)
 
     @property
     def takes_any_string(self) -> bool:

@@ -1,6 +1,6 @@
 """One subschema as the client wrote it, with only the keywords that were read and that matter."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from glm_plugin.schema.keywords import types_named
@@ -45,8 +45,10 @@ class Part:
     def __init__(self, path: str) -> None:
         self.path = path
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(["required"] if self.has_constraints else [])
+
+def path_of(parts: Iterable[Part]) -> str:
+    """The first path that there is. The root and the shared parts below have none."""
+    return next((part.path for part in parts if part.path), "")
 
 
 def of_type(name: str) -> Part:

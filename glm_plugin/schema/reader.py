@@ -36,6 +36,7 @@ class Reader:
 
     def __init__(self, document: Schema, strict: bool) -> None:
         self.relaxed: list[Relaxation] = []
+        self.has_references = False
         self._strict = strict
         self._references = References(document)
         self._parts: dict[int, Part] = {}
@@ -95,6 +96,7 @@ class Reader:
     def _follow_reference(self, part: Part, schema: Schema) -> None:
         reference, target = schema["$ref"], self._references.target(schema)
         if target is not None:
+            self.has_references = True
             part.conjuncts = (self._part(target, reference.partition("#")[2]), *part.conjuncts)
             return
         part.conjuncts = (UNREAD, *part.conjuncts)

@@ -11,7 +11,7 @@ from typing import Any
 from glm_plugin.schema.budget import Budget, OverBudgetError
 from glm_plugin.schema.keywords import ALL_TYPES, type_of
 from glm_plugin.schema.nodes import ANYTHING, NOTHING, KeyPattern, Node, Shape
-from glm_plugin.schema.parts import FALSE, SCALARS, TRUE, UNREAD, Part, Union
+from glm_plugin.schema.parts import FALSE, SCALARS, TRUE, UNREAD, Part, Union, path_of
 from glm_plugin.schema.pattern_tree import MAX_PATTERN_LENGTH, Tree, read_pattern
 from glm_plugin.schema.patterns import MATCH_ALL, matches
 from glm_plugin.schema.relaxation import TOO_COSTLY, WHOLE_SCHEMA, Relaxation
@@ -51,7 +51,7 @@ class Resolver:
         while self._unresolved:
             node, parts = self._unresolved.popleft()
             try:
-                with self._budget.half():
+                with self._budget.holding_back(1 / 2):
                     node.shapes = self._shapes_of(parts)
             except OverBudgetError:
                 node.shapes = ANYTHING.shapes
@@ -68,7 +68,7 @@ class Resolver:
         key = frozenset(targets)
         if key not in self._nodes:
             self._budget.spend(_STEPS_FOR_A_NODE + len(parts))
-            self._nodes[key] = Node(_path_of(targets) or _path_of(parts))
+            self._nodes[key] = Node(path_of(targets) or path_of(parts))
             self._unresolved.append((self._nodes[key], targets))
         return self._nodes[key]
 
@@ -77,7 +77,7 @@ class Resolver:
         unions = [union for part in common for union in part.unions]
         if unions:
             try:
-                with self._budget.half():
+                with self._budget.holding_back(1 / 2):
                     return self._shapes_for(self._alternatives(common, unions))
             except OverBudgetError:
                 self._leave_unchecked(unions)
@@ -138,7 +138,7 @@ class Resolver:
         parts = [part for parts in alternatives for part in parts]
         shapes = [self._new_shape(parts, types, None) for parts in alternatives if (types := _types(parts))]
         if not shapes:
-            self._relax(_path_of(parts), WHOLE_SCHEMA, "its types contradict each other")
+            self._relax(path_of(parts), WHOLE_SCHEMA, "its types contradict each other")
             return list(ANYTHING.shapes)
         for part in parts:
             for keyword in part.listed:
@@ -240,7 +240,7 @@ class Resolver:
         matched: dict[str, list[Part]] = {}
         matching_no_key = set()
         try:
-            with self._budget.half():
+            with self._budget.holding_back(1 / 2):
                 for text in schemas:
                     trees[text] = self._tree(text)
                 self._budget.spend(len(schemas) * len(keys))
@@ -290,11 +290,6 @@ def _without_alias(part: Part) -> Part:
     return part.conjuncts[0] if is_alias else part
 
 
-def _path_of(parts: Iterable[Part]) -> str:
-    """The shared parts have no path."""
-    return next((part.path for part in parts if part.path), "")
-
-
 def _present(parts: Iterable[Part | None]) -> list[Part]:
     return [part for part in parts if part is not None]
 
@@ -306,7 +301,7 @@ def _item(part: Part, at: int) -> Part | None:
 def _any_of(branches: list[Part]) -> Part:
     if len(branches) == 1:
         return branches[0]
-    part = Part(_path_of(branches))
+    part = Part(path_of(branches))
     part.unions = [Union(part.path, WHOLE_SCHEMA, branches)]
     return part
 

@@ -15,16 +15,9 @@ from glm_plugin.schema.definitions import (
 )
 from glm_plugin.schema.limits import MAX_NAME_LENGTH, MAX_TOOLS, MAX_TOOLSET_BYTES, SchemaError
 from glm_plugin.schema.order import reorder
+from glm_plugin.schema.parameters import HOLDS_MARKER, Parameters, encode, holds_marker, read_parameters
 from glm_plugin.schema.relaxation import WHOLE_SCHEMA, Relaxation
-from glm_plugin.schema.signature import (
-    HOLDS_MARKER,
-    UNDECLARED,
-    Parameters,
-    Signature,
-    encode,
-    holds_marker,
-    read_parameters,
-)
+from glm_plugin.schema.signature import UNDECLARED, Signature
 from glm_plugin.schema.values import can_be_written
 
 __all__ = ["Tool", "ToolDefinition", "Toolset", "reorder_tools"]
@@ -71,14 +64,16 @@ class Toolset:
     @cached_property
     def checked(self) -> list[tuple[str, Parameters]]:
         """The `readings` of the tools that a call can name. Also raises for a malformed strict tool."""
-        checked = []
-        for (name, _, strict), reading in zip(self._tools, self.readings, strict=True):
-            name_fault = fault_of_name(name)
-            if strict and (fault := name_fault or reading[1].fault):
+        readings, name_faults = self.readings, {fault.tool: fault for fault in self.name_faults}
+        for (name, _, strict), (_, parameters) in zip(self._tools, readings, strict=True):
+            if strict and (fault := name_faults.get(name) or parameters.fault):
                 raise SchemaError(_describe(fault)).in_tool(name)
-            if name_fault is None:
-                checked.append(reading)
-        return checked
+        return [reading for reading in readings if reading[0] not in name_faults] if name_faults else readings
+
+    @cached_property
+    def name_faults(self) -> list[Relaxation]:
+        """For each tool that no call can name, the reason."""
+        return [fault for name in self.names if not name.isidentifier() and (fault := _fault_of_name(name))]
 
     def __iter__(self) -> Iterator[Tool]:
         """The tools as they were given, namesakes included."""
@@ -119,8 +114,7 @@ class Toolset:
         return Signature(list(dict.fromkeys(shape for namesake in namesakes for shape in namesake.shapes)))
 
 
-def fault_of_name(name: str) -> Relaxation | None:
-    """Why no call can name the tool, if none can."""
+def _fault_of_name(name: str) -> Relaxation | None:
     if not name.strip():
         reason = "must not be blank"
     elif holds_marker(name):

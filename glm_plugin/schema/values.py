@@ -1,5 +1,6 @@
 """The values that `enum` or `const` lists."""
 
+import json
 import math
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
@@ -15,8 +16,8 @@ class Values:
     def __init__(self, values: Iterable[Any]) -> None:
         self._by_identity = {_identity(value): value for value in values}
         self.types = frozenset(map(type_of, self._by_identity.values()))
-        self.size = len(repr(list(self)))
-        """About the length of their text, by which work on them is paid."""
+        self.size = len(json.dumps(list(self)))
+        """The length of their JSON, by which work on them is paid."""
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._by_identity.values())

@@ -70,10 +70,10 @@ def test_a_pattern_is_exact_without_special_characters_and_refuses_no_match_with
     rng, checked = random.Random(0), 0
     for _ in range(400):
         pattern = rng.choice(["^", "^", ""]) + random_pattern(rng) + rng.choice(["$", "$", ""])
-        translation = translate(read_pattern(pattern), [(ord("<"), ord("<"))])
-        if translation is None:
+        translation = translate(read_pattern(pattern), ((ord("<"), ord("<")),))
+        if not any(translation):
             continue
-        plain, before = (text is not None and grammar_of(f"#{text}") for text in translation[:2])
+        plain, before = (regex is not None and grammar_of(f"#{regex.text}") for regex in translation)
         for _ in range(60):
             text = "".join(rng.choices("aab1.-<é", k=rng.randrange(6)))
             is_match = bool(re.search(pattern, text, re.ASCII))

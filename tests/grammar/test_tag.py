@@ -248,7 +248,7 @@ def test_strict_and_other_tools_share_a_list():
 )
 def test_a_property_that_cannot_be_expressed_is_relaxed_and_counted(schema, value):
     tools = [READ, tool("f", obj({"x": schema}, ["x"]), strict=True)]
-    assert tag_for(Toolset.from_definitions(tools), Choice(), None).relaxed == ("f",)
+    assert {each.tool for each in tag_for(Toolset.from_definitions(tools), Choice(), None).relaxed} == {"f"}
     assert allows(compile_tag(tools), call("f", {"x": value})) and not allows(compile_tag(tools), call("f"))
 
 
