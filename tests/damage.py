@@ -2,7 +2,7 @@
 
 import copy
 
-from glm_plugin.schema.keywords import BOUNDS, NAMED_SUBSCHEMAS, PLAIN_SUBSCHEMAS, subschemas
+from glm_plugin.schema.keywords import BOUNDS, NAMED_SUBSCHEMAS, PLAIN_SUBSCHEMAS, located_subschemas
 
 KEYWORDS = sorted(
     NAMED_SUBSCHEMAS
@@ -45,13 +45,6 @@ ODD_VALUES = [
 ]
 
 
-def all_subschemas(schema):
-    found = [schema]
-    for each in found:
-        found += [sub for _, sub in subschemas(each)]
-    return found
-
-
 def damaged(definition, rng):
     """A copy of a Chat Completions tool with one to three faults. Some of them turn out harmless."""
     definition = copy.deepcopy(definition)
@@ -63,7 +56,8 @@ def damaged(definition, rng):
         elif kind < 0.08:
             function["name"] = rng.choice(ODD_TEXTS)
         else:
-            _damage_schema(rng.choice(all_subschemas(function["parameters"])), value, rng)
+            _, schema = rng.choice(located_subschemas(function["parameters"]))
+            _damage_schema(schema, value, rng)
     return definition
 
 

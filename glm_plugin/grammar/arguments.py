@@ -85,7 +85,9 @@ class Arguments(MemberWriter):
         """One rule for the strings among the values, or none."""
         if listed not in self._words:
             words = words_in(listed)
-            self._words[listed] = [self.rules.alias(self.rules.choice(map(literal, words)))] if words else []
+            self._words[listed] = (
+                [self.rules.alias(self.rules.choice(map(self.rules.alternative, words)))] if words else []
+            )
         return self._words[listed]
 
     def _from_bracket(self) -> str:

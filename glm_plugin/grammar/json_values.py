@@ -106,7 +106,7 @@ class JsonValues(MemberWriter):
     def named_key(self, key: str) -> str:
         colon = self._followed_by('" ?:', _VALUE_START)
         openings = (space + spelling[:-1] for spelling in _spellings(key) for space in ("", " "))
-        return self.rules.choice(f"{literal(opening)} {colon}" for opening in openings)
+        return self.rules.choice(f"{self.rules.alternative(opening)} {colon}" for opening in openings)
 
     def matching_key(self, pattern: str) -> str:
         return self.rules.regex(f' ?"({pattern})" ?:')
@@ -181,7 +181,7 @@ class JsonValues(MemberWriter):
         spellings = [spelling for value in values for spelling in _spellings(value)]
         texts = [*spellings, *(" " + text for text in spellings)]
         texts += ["\t" + text for text in spellings if text.isalpha()]
-        return self.rules.alias(self.rules.choice(map(literal, texts)))
+        return self.rules.alias(self.rules.choice(map(self.rules.alternative, texts)))
 
     def _number(self, shape: Shape) -> str:
         is_integer = "number" not in shape.types

@@ -15,6 +15,7 @@ from glm_plugin.vocabulary import Vocabulary
 EMPTY = '""'
 # Compiling one rule takes time quadratic in its size, so long lists are split.
 _MAX_ALTERNATIVES = 256
+_MAX_MERGED_LENGTH = 80
 _CROWDED = 12_000
 _ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), 0x7F)} | {ord('"'): '\\"', ord("\\"): "\\\\"}
 
@@ -84,6 +85,14 @@ class Rules:
     def shared(self, body: str) -> str:
         """A rule that is reached through an alias."""
         return self.alias(self.add(body))
+
+    def alternative(self, text: str) -> str:
+        """`text`, to be one of several alternatives.
+
+        xgrammar merges the common ends of alternatives one byte at a time, each time with a pass over
+        them all. So a long text gets a rule of its own.
+        """
+        return literal(text) if len(text) <= _MAX_MERGED_LENGTH else self.shared(literal(text))
 
     def regex(self, pattern: str, lookahead: str = "") -> str:
         """`pattern` must write an optional group as `(x|)`: xgrammar miscompiles `(ab+)?`."""

@@ -14,7 +14,7 @@ from glm_plugin.grammar.choice import Choice
 from glm_plugin.grammar.free_text import FreeText
 from glm_plugin.grammar.markers import Markers
 from glm_plugin.grammar.root import Calls, before_formatted_answer, whole_turn
-from glm_plugin.grammar.rules import Rules, literal
+from glm_plugin.grammar.rules import Rules
 from glm_plugin.schema.limits import SchemaError
 from glm_plugin.schema.parameters import Parameters
 from glm_plugin.schema.relaxation import Relaxation
@@ -110,9 +110,9 @@ def _build(
                 written[parameters.digest] = arguments.of(parameters), rules.take_relaxed()
         members, relaxed_here = written[parameters.digest]
         if members:
-            with_arguments.append(f"{literal(name)} {members}")
+            with_arguments.append(f"{rules.alternative(name)} {members}")
         if parameters.signature.is_satisfied_by(()):
-            without_arguments.append(literal(name))
+            without_arguments.append(rules.alternative(name))
         relaxed += [replace(each, tool=name) for each in dict.fromkeys([*parameters.relaxed, *relaxed_here])]
 
     # After an argument the turn may end with the call's closer missing. After a bare name it may

@@ -102,3 +102,11 @@ def subschemas(schema: Schema) -> Iterator[tuple[str, Schema]]:
                 yield keyword, value
             elif isinstance(value, list):
                 yield from ((f"{keyword}/{at}", sub) for at, sub in enumerate(value) if isinstance(sub, dict))
+
+
+def located_subschemas(root: Schema) -> list[tuple[str, Schema]]:
+    """`root` and every subschema within it, each with its JSON pointer."""
+    found = [("", root)]
+    for path, schema in found:  # The list grows as it is read.
+        found += [(f"{path}/{step}", sub) for step, sub in subschemas(schema)]
+    return found
