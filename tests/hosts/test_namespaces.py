@@ -42,7 +42,7 @@ def test_a_namespace_reaches_the_prompt_the_grammar_the_output_and_the_history(s
     assert server.mask_allowed(mark)
     assert not server.mask_allowed(respond(server, call("mcp__ui__read", {"limit": 1}))[1])
     calls = response.output[1:]
-    assert [(item.type, item.namespace, item.name) for item in calls] == [
+    assert [(item.type, getattr(item, "namespace", None), item.name) for item in calls] == [
         ("function_call", "mcp__ui", "collect_preferences"),
         ("function_call", None, "read"),
         ("custom_tool_call", "mcp__ui", "patch"),
