@@ -31,6 +31,13 @@ class CallDelta:
 Event = Reasoning | Content | CallDelta
 
 
+class ParserFinishedError(RuntimeError):
+    """Text was fed after the final feed."""
+
+    def __str__(self) -> str:
+        return "this parser has had its final feed. Make a new one for each response."
+
+
 class Repair(StrEnum):
     """A way in which the output departed from the format."""
 
@@ -45,6 +52,8 @@ class Repair(StrEnum):
     STRAY_TEXT = "stray_text"
     DUPLICATE_KEY = "duplicate_key"
     PYTHON_LITERAL = "python_literal"
+    QUOTED_VALUE = "quoted_value"
+    ESCAPED_JSON = "escaped_json"
     MISFIT_VALUE = "misfit_value"
     UNREADABLE_CALL = "unreadable_call"
     SURPLUS_CALL = "surplus_call"

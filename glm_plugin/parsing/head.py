@@ -1,11 +1,11 @@
-"""Whether a `<tool_call>` opens a call, and of which tool."""
+"""Whether a `<tool_call>` opens a call, and of which tool: "Calls and mentions" in docs/format.md."""
 
 import re
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from glm_plugin.parsing.cursor import END, TOO_FAR, Cursor
+from glm_plugin.parsing.cursor import END, Cursor, Marker
 from glm_plugin.schema.limits import MAX_NAME_LENGTH
 from glm_plugin.schema.toolset import Toolset
 from glm_plugin.wire import CALL, CALL_END, KEY, KEY_END, VALUE, prose_after_call_opener
@@ -13,7 +13,8 @@ from glm_plugin.wire import CALL, CALL_END, KEY, KEY_END, VALUE, prose_after_cal
 NAME_REACH = MAX_NAME_LENGTH + 128
 """How far from its opener a name, and a key that lost its own opener, may end."""
 
-_REPEATED_OPENERS = re.compile(rf"(?:\s{{0,8}}{CALL}){{0,3}}")
+_USUAL_HEAD = re.compile(rf"{CALL}([^<]{{1,{MAX_NAME_LENGTH}}}+)(?:{KEY}|{CALL_END})")
+_REPEATED_OPENERS = re.compile(rf"(?:\s{{0,8}}{CALL}){{1,3}}")
 _NAME_LIKE = re.compile(r"[A-Za-z0-9_][\w.:/-]*")
 _THREE_WORDS = re.compile(r"\s{0,8}[^\s<]{1,64}\s{1,8}[^\s<]{1,64}\s{1,8}[^\s<]")
 
@@ -27,32 +28,30 @@ class Head(NamedTuple):
 
 class NoCall(Enum):
     MENTION = auto()
+    """The opener is a word in a sentence."""
     UNREADABLE = auto()
+    """A call was probably meant, but it names no tool."""
 
 
-def read_head(cursor: Cursor, tools: Toolset) -> Head | NoCall | None:
-    """Look at the opener under the cursor, without moving. None until it is known."""
-    text = cursor.text
-    first = start = cursor.pos + len(CALL)
-    found = cursor.word_and_marker(start, NAME_REACH)
-    if found and found[0] in tools.names and found[1] in (KEY, CALL_END):
-        return Head(found[0], len(CALL) + len(found[0]), False)
+def read_head(cursor: Cursor, tools: Toolset) -> Head | NoCall:
+    """Look at the opener under the cursor, without moving."""
+    usual = cursor.match_arrived(_USUAL_HEAD)
+    if usual and usual[1] in tools.names:
+        return Head(usual[1], len(CALL) + len(usual[1]), repeated_opener=False)
 
-    if repeated := _REPEATED_OPENERS.match(text, start):
-        start = repeated.end()
-    if _prose(tools.odd_initials).match(text, start):
+    # These three matches need not wait: while one of them is open, so is the look for a marker below.
+    repeated = cursor.match_arrived(_REPEATED_OPENERS, len(CALL))
+    ahead = len(CALL) + (len(repeated.group()) if repeated else 0)
+    if cursor.match_arrived(_prose(tools.odd_initials), ahead):  # "Markers as data", rule 3.
         return NoCall.MENTION
-    if _THREE_WORDS.match(text, start) and not any(len(name.split()) > 1 for name in tools.names):
+    if cursor.match_arrived(_THREE_WORDS, ahead) and not any(len(name.split()) > 1 for name in tools.names):
         return NoCall.MENTION
-    if start != first:
-        found = cursor.word_and_marker(start, NAME_REACH)
-    if found is None:
-        return None
-    word, marker = found
-    name = None if marker == TOO_FAR or (marker == END and cursor.cut) else _name_in(word, marker, tools)
+
+    word, marker = cursor.word_and_marker(ahead, NAME_REACH)
+    name = _name_at_end(word, tools, cursor.is_cut) if marker is END else _name_before(marker, word, tools)
     if name is None:
         return NoCall.UNREADABLE
-    return Head(name, start + word.index(name) + len(name) - cursor.pos, start != first)
+    return Head(name, ahead + word.index(name) + len(name), repeated_opener=bool(repeated))
 
 
 @lru_cache(maxsize=32)
@@ -60,22 +59,28 @@ def _prose(odd_initials: str) -> re.Pattern[str]:
     return re.compile(prose_after_call_opener(odd_initials))
 
 
-def _name_in(word: str, marker: str, tools: Toolset) -> str | None:
-    name = next((n for n in (word, word.removesuffix("\n"), word.strip()) if n in tools.names), None)
-    if marker == END:
-        # With nothing after it, a name may be the start of a longer one, or a mention.
-        if name is None or any(other != name and other.startswith(word) for other in tools.names):
-            return None
-        return name if tools.signature(name).is_satisfied_by(()) else None
-    if name is not None:
+def _declared_name(word: str, tools: Toolset) -> str | None:
+    return next((name for name in (word, word.removesuffix("\n"), word.strip()) if name in tools.names), None)
+
+
+def _name_at_end(word: str, tools: Toolset, is_cut: bool) -> str | None:
+    """With nothing after it, a name may be the start of a longer one, or a mention."""
+    name = _declared_name(word, tools)
+    if name is None or any(other != name and other.startswith(word) for other in tools.names):
+        return None
+    return name if is_cut or tools.signature(name).is_satisfied_by(()) else None
+
+
+def _name_before(marker: Marker, word: str, tools: Toolset) -> str | None:
+    if isinstance(marker, str) and (name := _declared_name(word, tools)) is not None:
         return name
     word = word.strip()
-    if marker in (KEY, CALL_END):
+    if marker in (KEY, CALL_END):  # An undeclared tool is passed on.
         return word if _NAME_LIKE.fullmatch(word) else None
-    return _name_before_key(word, tools) if marker in (KEY_END, VALUE) else None
+    return _name_joined_to_key(word, tools) if marker in (KEY_END, VALUE) else None
 
 
-def _name_before_key(word: str, tools: Toolset) -> str | None:
+def _name_joined_to_key(word: str, tools: Toolset) -> str | None:
     """The name in `shellcommand` or `shell command`, if there is only one way to split it."""
     names = [word[:cut] for cut in range(1, len(word)) if word[:cut] in tools.names]
     readings = [name for name in names if word[len(name) :].strip() in tools.signature(name).keys]

@@ -1,6 +1,7 @@
 """Following a JSON array or object as it arrives, so that it can be sent before it ends."""
 
 import re
+from enum import Enum, auto
 
 from glm_plugin.schema.fields import JSON_SPACE
 
@@ -15,9 +16,22 @@ _STRING_REST = re.compile(rf'{_STRING_BODY}(")?')
 _SCALAR_BEGINNING = re.compile(r"[-+.0-9a-zE]{0,1000}")
 _ESCAPE_BEGINNING = re.compile(r"(?:\\(?:u[0-9a-fA-F]{0,3})?)?")
 
-# What must come next. Each is the shortest text that would do.
-_VALUE, _KEY, _COLON = "null", '"": null', ": null"
-_FIRST_VALUE, _FIRST_KEY, _SEPARATOR = " ", "  ", ""
+
+class _Expected(Enum):
+    """What JSON's syntax allows next."""
+
+    VALUE = auto()
+    VALUE_OR_CLOSER = auto()
+    KEY = auto()
+    KEY_OR_CLOSER = auto()
+    COLON = auto()
+    COMMA_OR_CLOSER = auto()
+
+
+# `_advance` runs for every token of a long value, and finds a global sooner than an enum's member.
+_VALUE, _VALUE_OR_CLOSER, _KEY, _KEY_OR_CLOSER, _COLON, _COMMA_OR_CLOSER = _Expected
+# The shortest text after which a closer may come, in the states where it may not.
+_FILLER = {_VALUE: "null", _KEY: '"": null', _COLON: ": null"}
 _CLOSER = {"[": "]", "{": "}"}
 
 
@@ -28,7 +42,9 @@ class JsonPrefix:
 
     def __init__(self) -> None:
         self.broken = False
+        """Whether no further text could make it JSON."""
         self._closers: list[str] = []
+        """The bracket that each open array or object awaits, outermost first."""
         self._expected = _VALUE
         self._in_string = False
         self._tail = ""
@@ -39,7 +55,8 @@ class JsonPrefix:
 
     def completion(self) -> str:
         """The text that makes all that `feed` has returned a whole JSON value."""
-        return '"' * self._in_string + self._expected + "".join(reversed(self._closers))
+        closing_quote = '"' if self._in_string else ""
+        return closing_quote + _FILLER.get(self._expected, "") + "".join(reversed(self._closers))
 
     def feed(self, text: str) -> str:
         """Return the part that extends the valid prefix."""
@@ -56,6 +73,7 @@ class JsonPrefix:
         return text[:pos]
 
     def _advance(self, text: str) -> int:
+        """Move through the tokens of `text` while they are valid, and return where that stops."""
         pos, closers, expected, in_string = 0, self._closers, self._expected, self._in_string
         while True:
             if in_string and (rest := _STRING_REST.match(text, pos)):
@@ -68,27 +86,27 @@ class JsonPrefix:
                 break
             sign, opening_quote, closing_quote, _ = token.groups()
             if sign == ",":
-                if expected != _SEPARATOR or not closers:
+                if expected is not _COMMA_OR_CLOSER or not closers:
                     break
                 expected = _KEY if closers[-1] == "}" else _VALUE
             elif sign == ":":
-                if expected != _COLON:
+                if expected is not _COLON:
                     break
                 expected = _VALUE
             elif sign in ("]", "}"):
                 if not closers or closers[-1] != sign or expected in (_VALUE, _KEY, _COLON):
                     break
                 closers.pop()
-                expected = _SEPARATOR
-            elif opening_quote and expected in (_KEY, _FIRST_KEY):
+                expected = _COMMA_OR_CLOSER
+            elif opening_quote and expected in (_KEY, _KEY_OR_CLOSER):
                 expected, in_string = _COLON, not closing_quote
-            elif expected not in (_VALUE, _FIRST_VALUE) or (sign and len(closers) == _MAX_DEPTH):
+            elif expected not in (_VALUE, _VALUE_OR_CLOSER) or (sign and len(closers) == _MAX_DEPTH):
                 break
             elif sign:
                 closers.append(_CLOSER[sign])
-                expected = _FIRST_VALUE if sign == "[" else _FIRST_KEY
+                expected = _VALUE_OR_CLOSER if sign == "[" else _KEY_OR_CLOSER
             else:
-                expected, in_string = _SEPARATOR, bool(opening_quote and not closing_quote)
+                expected, in_string = _COMMA_OR_CLOSER, bool(opening_quote and not closing_quote)
             pos = token.end()
         self._expected, self._in_string = expected, in_string
         return pos

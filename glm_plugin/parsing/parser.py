@@ -56,7 +56,11 @@ class Parser:
     def feed(
         self, text: str, final: bool = False, cut: bool = False, stop_string: str = ""
     ) -> Sequence[Event]:
-        """The events that `text` makes certain. The last feed, which may be empty, must be `final`."""
+        """The events that `text` makes certain. The last feed, which may be empty, must be `final`.
+
+        With it, `cut` says that a token limit or a stop string ended the turn, and `stop_string` is the
+        one that matched and was removed from the text. Text after it raises `ParserFinishedError`.
+        """
         if self.splitter.is_done:
             return self.reader.feed(text, final, cut, stop_string)
         reasoning, answer = self.splitter.feed(text, final, cut, stop_string)
@@ -64,10 +68,12 @@ class Parser:
         return (Reasoning(reasoning), *events) if reasoning else events
 
     def parse(self, text: str, cut: bool = False, stop_string: str = "") -> Message:
+        """Read a whole response."""
         return assemble(self.feed(text, True, cut, stop_string), self.repairs)
 
 
 def assemble(events: Iterable[Event], repairs: list[Repair]) -> Message:
+    """Join the events of a whole response."""
     reasoning: list[str] = []
     content: list[str] = []
     calls: list[ToolCall] = []

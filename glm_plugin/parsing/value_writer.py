@@ -1,10 +1,10 @@
-"""Turning one argument into JSON text while it is still arriving."""
+"""Turning one argument into JSON text while it is still arriving: "What is held back" in docs/format.md."""
 
 import re
 from json.encoder import encode_basestring as quote
 
 from glm_plugin.parsing.json_prefix import JsonPrefix
-from glm_plugin.schema.fields import JSON_SPACE, Field, Reading
+from glm_plugin.schema.fields import AS_WRITTEN, JSON_SPACE, Field, Reading
 
 # A shorter value is typed as a whole, so it never has to be taken back.
 _JSON_HELD = 256
@@ -13,10 +13,11 @@ _MAY_BE_SCALAR = re.compile(r"\s*+(?:[-+.0-9eE]*+|[A-Za-z]{1,5})\s*+")
 
 
 class ValueWriter:
-    """Gives `"key": value` in pieces.
+    """Gives `"key": value` in pieces: `flush` any number of times, and then `close` or `abandon`.
 
-    A string is forgotten as it is sent. A long array or object is sent as far as it is valid, and
-    kept: if it goes wrong later, it is closed and the key is written again, with the right value.
+    The text is held until its beginning shows what it is. A string is then forgotten as it is sent. A long
+    array or object is sent as far as it is valid, and kept: if it goes wrong later, what was sent is
+    closed and the key is written again, with the right value.
     """
 
     __slots__ = (
@@ -29,24 +30,32 @@ class ValueWriter:
         "_parts",
         "_sent",
         "_separator",
+        "_streams_json",
         "_valid",
+        "_whole_json",
         "length",
     )
 
-    def __init__(self, separator: str, key: str, field: Field) -> None:
+    def __init__(self, separator: str, key: str, field: Field, streams_json: bool) -> None:
+        self.length = 0
         self._separator = separator
         self._label = quote(key) + ": "
         self._field = field
+        self._streams_json = streams_json
         self._parts: list[str] = []
-        self.length = 0
         self._decide_at = TEXT_HELD
+        """The length at which to look at the text again. It doubles, which keeps the looking linear."""
         self._is_string = False
         self._json: JsonPrefix | None = None
+        """Follows the text once it is taken for an array or an object."""
         self._checked = 0
         """How many parts `_json` has seen."""
         self._valid: list[str] = []
         """What it passed and is not yet sent."""
         self._sent = 0
+        """How many characters have gone out as JSON."""
+        self._whole_json: str | None = None
+        """What `is_whole_json` found, which saves `close` from decoding the text again."""
 
     def write(self, text: str) -> None:
         self._parts.append(text)
@@ -56,33 +65,31 @@ class ValueWriter:
         """What can be sent now."""
         if self._is_string:
             return self._string_piece()
-        if self._json is not None:
-            return self._json_piece()
-        if self.length < self._decide_at:
-            return ""
-        self._decide_at = 2 * self.length
-        field, text = self._field, self._text()
-        start = text.lstrip()[:1]
-        if start in field.openers:
-            self._json = JsonPrefix()
-            return self._json_piece()
-        may_be_typed = _MAY_BE_SCALAR.fullmatch(text) or (start in "[{(" and not field.is_text)
-        if (field.json_types and may_be_typed) or any(word.startswith(text) for word in field.words):
-            return ""
-        self._is_string = True
-        return self._separator + self._label + '"' + self._string_piece()
+        if self._json is None and self.length >= self._decide_at:
+            self._decide_at = 2 * self.length
+            text = self._text()
+            if text.lstrip().startswith(self._field.openers):
+                self._json = JsonPrefix()
+            elif self._can_only_be_string(text):
+                self._is_string = True
+                return self._separator + self._label + '"' + self._string_piece()
+        if self._json is not None and self._streams_json and self.length >= _JSON_HELD:
+            return self._json_piece(self._json)
+        return ""
 
     def kept_text(self) -> str | None:
         """All the text so far, unless some of it was sent as a string."""
         return None if self._is_string else self._text()
 
-    def whole_json(self) -> str | None:
-        """The value, if the text so far is all of a JSON value that the field takes."""
-        return None if self._is_string else self._field.as_json(self._text())
+    def is_whole_json(self) -> bool:
+        """Whether the text is all of a JSON value that the field takes. If so, no more may be written."""
+        self._whole_json = self._field.as_json(self._text())
+        return self._whole_json is not None
 
     def in_json_string(self) -> bool:
+        """Whether the text is the start of an array or an object, and stops inside one of its strings."""
         if self._json is None:
-            if self._is_string or not self._text().lstrip(JSON_SPACE).startswith(self._field.openers):
+            if not self._text().lstrip(JSON_SPACE).startswith(self._field.openers):
                 return False
             self._json = JsonPrefix()
         self._check(self._json)
@@ -94,14 +101,13 @@ class ValueWriter:
         if self._json is not None:
             self._json.broken = True
 
-    def close(self, as_json: str | None = None) -> tuple[str, Reading]:
-        """The rest of a value that has ended. `as_json` saves checking it again."""
-        field = self._field
+    def close(self) -> tuple[str, Reading]:
+        """The rest of a value that has ended, and how it was understood."""
         if self._is_string:
-            return self._string_piece() + '"', Reading.AS_WRITTEN if field.is_text else Reading.MISFIT
+            return self._string_piece() + '"', AS_WRITTEN if self._field.is_text else Reading.MISFIT
         text = self._text()
-        value, reading = field.encode(text) if as_json is None else (as_json, Reading.AS_WRITTEN)
-        if self._sent and reading is Reading.AS_WRITTEN and not value.startswith('"'):
+        value, reading = (self._whole_json, AS_WRITTEN) if self._whole_json else self._field.encode(text)
+        if self._sent and reading is AS_WRITTEN and not value.startswith('"'):
             return text[self._sent :].rstrip(JSON_SPACE), reading
         return self._restart() + value, reading
 
@@ -115,7 +121,15 @@ class ValueWriter:
             whole.feed(text)
             if not whole.broken:
                 return text[self._sent :] if self._sent else self._restart() + text
-        return self._restart() + quote(text)[:-1]
+        return self._restart() + quote(text).removesuffix('"')
+
+    def _can_only_be_string(self, text: str) -> bool:
+        """Whether every value that begins with `text` is a string, and not a listed one."""
+        field = self._field
+        # Where no free string fits, almost any text may yet be repaired into one of the other types.
+        if field.json_types and (not field.is_text or _MAY_BE_SCALAR.fullmatch(text)):
+            return False
+        return not any(word.startswith(text) for word in field.words)
 
     def _restart(self) -> str:
         """The key, after closing what was sent under it."""
@@ -135,11 +149,9 @@ class ValueWriter:
         self._valid.append(json.feed("".join(self._parts[self._checked :])))
         self._checked = len(self._parts)
 
-    def _json_piece(self) -> str:
-        if self._json is None or self.length < _JSON_HELD:
-            return ""
-        self._check(self._json)
-        if self._json.broken:
+    def _json_piece(self, json: JsonPrefix) -> str:
+        self._check(json)
+        if json.broken:
             return ""
         valid = "".join(self._valid)
         self._valid.clear()

@@ -30,7 +30,10 @@ def test_corpus(case):
     else:
         start = Start.UNDECIDED if case["model"] == "glm-4.6" else Start.REASONING
     message = read(
-        case["output"], request.get("tools", []) if request.get("tool_choice") != "none" else [], start
+        case["output"],
+        request.get("tools", []) if request.get("tool_choice") != "none" else [],
+        start,
+        cut=case["finish"] == "length",
     )
     finish = "tool_calls" if message.tool_calls and case["finish"] == "stop" else case["finish"]
     calls = [{"name": found.name, "arguments": found.arguments} for found in message.tool_calls]
