@@ -152,7 +152,11 @@ class EndJudge:
             following, at = self._cursor.marker_after_gap(end)
             goes_on = isinstance(following, str) and self._call_goes_on(following, at + len(following))
             return self._fitting_claim() if goes_on else Claim.NONE
-        if marker == CALL_END and self._inner is _Inner.NOTHING and self._sequel(end) is _Sequel.CALL_WITH_KEY:
+        if (
+            marker == CALL_END
+            and self._inner is _Inner.NOTHING
+            and self._sequel(end) is _Sequel.CALL_WITH_KEY
+        ):
             return Claim.DECISIVE
         return self._fitting_claim() if self._call_goes_on(marker, end) else Claim.NONE
 
