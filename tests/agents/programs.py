@@ -42,9 +42,9 @@ class Client:
         """The name and the arguments of the call with which this client writes a file."""
         raise NotImplementedError
 
-    def search_call(self, names):
-        """The call that loads these MCP tools, or None if the client declares them from the start."""
-        return None
+    def search_calls(self, names):
+        """The calls that load these MCP tools. Most clients declare them from the start."""
+        return []
 
     def run(self, task, resume):
         if not has_only_loopback():
@@ -119,8 +119,8 @@ class ClaudeCode(Client):
     def write_call(self, path, text):
         return "Write", {"file_path": str(path), "content": text}
 
-    def search_call(self, names):
-        return "ToolSearch", {"query": "select:" + ",".join(names)}
+    def search_calls(self, names):
+        return [("ToolSearch", {"query": "select:" + ",".join(names)})]
 
 
 class ClaudeCodeWithoutSearch(ClaudeCode):
@@ -128,8 +128,8 @@ class ClaudeCodeWithoutSearch(ClaudeCode):
         super().set_up(url, mcp_command)
         self.variables["ENABLE_TOOL_SEARCH"] = "false"
 
-    def search_call(self, names):
-        return None
+    def search_calls(self, names):
+        return []
 
 
 class Opencode(Client):

@@ -38,11 +38,11 @@ class Session:
 
 def model_outputs(client):
     write = client.write_call(client.project / FILE_NAME, FILE_TEXT)
-    search = client.search_call([client.mcp_prefix + tool["name"] for tool in mcp_server.TOOLS])
+    searches = client.search_calls([client.mcp_prefix + tool["name"] for tool in mcp_server.TOOLS])
     reserve = client.mcp_prefix + "reserve"
     return [
         "The file comes first.</think>I will write it." + call(*write),
-        *(["The shop's tools are not loaded.</think>" + call(*search)] if search else []),
+        *("The shop's tools are not loaded.</think>" + call(*search) for search in searches),
         "Both orders can go at once.</think>" + "".join(call(reserve, order) for order in PARALLEL_ORDERS),
         "That was all.</think>" + ANSWERS[0],
         "One more order.</think>" + call(reserve, LATER_ORDER),
