@@ -3,12 +3,13 @@
 import json
 import re
 import time
+import uuid
 from pathlib import Path
 
 import pytest
 
 from tests.core.test_cli import run
-from tests.hosts.clients import WAYS, anthropic_tools
+from tests.hosts.clients import WAYS, anthropic_tools, ask
 from tests.hosts.test_responses import counters
 from tests.rig.serve import HOST
 from tests.samples import READ, call
@@ -72,3 +73,19 @@ def test_a_slip_leads_from_the_counter_to_the_log_the_capture_and_parse(server, 
     assert "'path' is a required property" in parsed["tool_calls"][0]["faults"][0]
     assert not server.mask_allowed(mark) and not parsed["grammar"]["allowed"]
     assert parsed["grammar"]["offset"] == SLIP.index("limit")
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("stop", ["", "STOP"])
+def test_a_cut_call_is_replayed_as_the_client_got_it(server, stream, stop):
+    written = f"{uuid.uuid4()}</think><tool_call>read<arg_key>path</arg_key><arg_value>a.t"
+    options = {"stop": [stop]} if stop else {"script": {"finish": "length"}}
+    reply = ask(server, written + stop, [READ], stream=stream, **options)
+    (file,) = eventually(
+        lambda: [f for f in sorted(server.captures.glob("*.json"))[-9:] if written in f.read_text()]
+    )
+    capture = json.loads(file.read_bytes())
+    assert (capture["output"], capture["cut"], capture["stop_string"]) == (written, True, stop)
+    parsed = json.loads(run("parse", file).stdout)
+    assert [list(c["function"].values()) for c in parsed["tool_calls"]] == reply.raw_calls
+    assert not parsed["tool_calls"][0]["finished"] and parsed["grammar"] == {"allowed": True}
