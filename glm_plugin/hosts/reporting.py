@@ -3,17 +3,22 @@
 import contextlib
 import logging
 from collections import deque
+from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
 from typing import NamedTuple
 
 from glm_plugin import __version__
+from glm_plugin.cache import SizedCache
 from glm_plugin.capture import Capture, Faults
 from glm_plugin.grammar.tag import Tag
 from glm_plugin.hosts.capture_folder import CaptureFolder, capture_path
 from glm_plugin.hosts.metrics import metrics
 from glm_plugin.hosts.throttle import ThrottledLog, quoted
+from glm_plugin.schema.relaxation import Relaxation
 from glm_plugin.turn import Turn
+
+_REMEMBERED_RELAXATIONS = 10_000
 
 
 class Ending(NamedTuple):
@@ -51,6 +56,7 @@ def report_response(logger: logging.Logger, request_id: str, response: Response,
 
 def report_tag(logger: logging.Logger, tag: Tag) -> None:
     metrics().count_relaxed(len({relaxation.tool for relaxation in tag.relaxed}))
+    _reporter(logger).report_relaxed(tag.relaxed)
 
 
 def announce_captures(logger: logging.Logger) -> None:
@@ -65,7 +71,10 @@ class _Reporter:
     def __init__(self, logger: logging.Logger) -> None:
         path = capture_path()
         self.folder = CaptureFolder(path, logger) if path else None
+        # Each has its own rate, so that a flood of one kind does not hide the other.
         self._fault_log = ThrottledLog(logger)
+        self._schema_log = ThrottledLog(logger)
+        self._logged: SizedCache[tuple[str, str], bool] = SizedCache(_REMEMBERED_RELAXATIONS)
 
     def report_faults(self, request_id: str, response: Response, ending: Ending) -> None:
         faults = Faults.met_by(response.parser)
@@ -88,6 +97,19 @@ class _Reporter:
                 file = None
             line += f"; captured in {file}" if file else "; it could not be captured"
         self._fault_log.warn(line)
+
+    def report_relaxed(self, relaxations: Iterable[Relaxation]) -> None:
+        for relaxation in relaxations:
+            tool, keyword = key = quoted(relaxation.tool), quoted(relaxation.keyword)
+            if self._logged.get(key):
+                continue
+            line = (
+                f"tool {tool}: {keyword} at {quoted(relaxation.path)} is not enforced. "
+                "`glm-plugin check` lists all that is relaxed in a tool, and why."
+            )
+            if not self._schema_log.warn(line):
+                return  # The rest is logged when these tools come again.
+            self._logged.put(key, True, 1)
 
 
 @cache

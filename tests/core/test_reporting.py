@@ -11,12 +11,12 @@ from glm_plugin.capture import Capture
 from glm_plugin.grammar.choice import Choice
 from glm_plugin.hosts import reporting, throttle
 from glm_plugin.hosts.capture_folder import capture_path
-from glm_plugin.hosts.reporting import NATURAL_END, Ending, Response, report_response
+from glm_plugin.hosts.reporting import NATURAL_END, Ending, Response, report_response, report_tag
 from glm_plugin.schema.toolset import Toolset
 from glm_plugin.turn import Turn
 from glm_plugin.wire import Quoting, Start
 from tests.core.test_cli import run
-from tests.samples import READ, TOOLS, call
+from tests.samples import READ, TEXT, TOOLS, call, obj, tool
 
 LOGGER = logging.getLogger("test")
 TURN = Turn(Toolset.from_definitions(TOOLS))
@@ -163,3 +163,26 @@ def test_parse_says_what_is_odd_about_a_capture(tmp_path, change, status, says):
     (tmp_path / "capture").write_text(json.dumps({**json.loads(VERSION_1.read_bytes()), **change}))
     result = run("parse", tmp_path / "capture", "--no-grammar")
     assert result.exit_code == status and says in result.output
+
+
+def relaxed_tag(*names):
+    schema = obj({"a": {**TEXT, "not": {"const": "x"}}, "b": {**TEXT, "not": {"const": "y"}}})
+    return Turn(Toolset.from_definitions([READ, *(tool(name, schema) for name in names)])).tag(None)
+
+
+def test_a_relaxed_keyword_is_logged_once_for_each_tool(caplog):
+    for names in (["find"], ["find"], ["find", "a\nb" + "c" * 400]):
+        report_tag(LOGGER, relaxed_tag(*names))
+    first, second = caplog.messages
+    assert "tool 'find': 'not' at" in first and "properties/a" in first
+    assert r"tool 'a\nbccc" in second and "c" * 100 not in second
+
+
+def test_a_relaxed_keyword_whose_line_was_dropped_is_logged_later(caplog, monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(throttle.time, "monotonic", lambda: clock[0])
+    tag = relaxed_tag(*(f"tool{number}" for number in range(30)))
+    for _ in range(3):
+        report_tag(LOGGER, tag)
+        clock[0] += 60
+    assert len(set(caplog.messages)) == len(caplog.messages) == 30

@@ -12,7 +12,7 @@ from tests.core.test_cli import run
 from tests.hosts.clients import WAYS, anthropic_tools, ask
 from tests.hosts.test_responses import counters
 from tests.rig.serve import HOST
-from tests.samples import READ, call
+from tests.samples import READ, TEXT, call, obj, tool
 
 COUNTER = 'glm_plugin_repairs_total{kind="missing_key_opener"}'
 SLIP = "I will read it.</think>" + call("read", {"limit": 5}).replace("<arg_key>", "")
@@ -59,7 +59,7 @@ def test_a_slip_leads_from_the_counter_to_the_log_the_capture_and_parse(server, 
 
     [(logged_id, path)], reply_id, mark = eventually(slip)
     if (HOST, api) != ("sglang", "messages"):  # There the reply's id is made up afterwards.
-        assert logged_id and reply_id.endswith(logged_id)
+        assert logged_id == reply_id
     file = Path(path)
     eventually(file.exists)
     capture = json.loads(file.read_bytes())
@@ -73,6 +73,16 @@ def test_a_slip_leads_from_the_counter_to_the_log_the_capture_and_parse(server, 
     assert "'path' is a required property" in parsed["tool_calls"][0]["faults"][0]
     assert not server.mask_allowed(mark) and not parsed["grammar"]["allowed"]
     assert parsed["grammar"]["offset"] == SLIP.index("limit")
+
+
+def test_a_relaxed_schema_is_logged_once(server):
+    tools = [tool("logged_once", obj({"a": {**TEXT, "not": {"const": "x"}}}))]
+
+    def lines():
+        send(server, "chat", False, tools, "Hm.</think>No.")
+        return server.log.count("tool 'logged_once': 'not' at")
+
+    assert (eventually(lines), lines()) == (1, 1)
 
 
 @pytest.mark.parametrize("stream", [False, True])
