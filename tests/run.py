@@ -38,7 +38,7 @@ def main(target="all", *pytest_arguments):
         pytest(prepare(target), "tests/grammar", "tests/hosts", *pytest_arguments)
     elif target == "agents":
         for release in NEWEST:
-            pytest(prepare(release), "tests/agents", *pytest_arguments)
+            run(prepare(release), "-m", "tests.agents", *pytest_arguments)
     elif target == "bounds":
         pytest(prepare_lowest(), "tests/core", *pytest_arguments)
     elif target == "core":

@@ -11,7 +11,7 @@ from glm_plugin.hosts.patching import is_first
 from glm_plugin.hosts.reporting import announce_captures
 from glm_plugin.hosts.settings import settings
 from glm_plugin.schema.limits import SchemaError
-from glm_plugin.schema.toolset import reorder_tools
+from glm_plugin.schema.toolset import in_prompt_order
 from glm_plugin.template.controls import with_known_effort
 from glm_plugin.template.profile import TemplateProfile
 from glm_plugin.template.references import with_references_as_text
@@ -63,8 +63,8 @@ def backend_name(configured: object) -> str:
 
 
 def tools_for_prompt(tools: list[dict[str, Any]], profile: TemplateProfile) -> list[dict[str, Any]]:
-    """Raises `SchemaError` for a malformed tool, whether or not the order changes."""
-    reordered = reorder_tools(tools)
+    """Raises `SchemaError` for tools past a limit, whether or not the order changes."""
+    reordered = in_prompt_order(tools)
     return reordered if _reorders(profile) else tools
 
 
