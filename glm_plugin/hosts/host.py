@@ -27,6 +27,11 @@ class Host(NamedTuple):
         return logging.getLogger(f"{self.name}.glm_plugin")
 
     @property
+    def common_seams(self) -> list[Seam]:
+        """Those that every supported release has, and that any GLM server may import."""
+        return [seam for seam in self.seams if not seam.is_conditional]
+
+    @property
     def version(self) -> str | None:
         try:
             return metadata.version(self.name)
@@ -58,21 +63,25 @@ class Host(NamedTuple):
         """Call once a GLM parser is asked for. Exits, because sglang only logs an exception."""
         if not is_first("check"):
             return
-        problems = [(seam, problem) for seam in self.seams if (problem := seam.problem())]
-        for seam, problem in problems:
-            fault = (
-                f"glm-plugin: {self.name} {self.version} lacks {seam} ({problem}), needed for {seam.purpose}."
-            )
-            if seam.is_required:
+        for seam in self.common_seams:
+            fault = self.fault(seam)
+            if fault and seam.is_required:
                 raise SystemExit(
-                    f"{fault} Install {self.name}=={self.tested_versions[-1]}, or leave {ENTRY_POINT} out of "
-                    f"{self.allow_list_variable} to run the stock parsers."
+                    f"glm-plugin: {fault} Install {self.name}=={self.tested_versions[-1]}, or leave "
+                    f"{ENTRY_POINT} out of {self.allow_list_variable} to run the stock parsers."
                 )
-            self.logger.warning("%s", fault)
-        if warning := self.version_warning():
+            self.warn(fault)
+        self.warn(self.version_warning())
+
+    def fault(self, seam: Seam) -> str | None:
+        """A sentence that says what is wrong with `seam`, if anything is. Imports its module."""
+        problem = seam.problem()
+        return problem and f"{self.name} {self.version} lacks {seam} ({problem}), needed for {seam.purpose}."
+
+    def warn(self, warning: str | None) -> None:
+        """Log each warning once in a process."""
+        if warning and is_first(warning):
             self.logger.warning("glm-plugin: %s", warning)
-        self.warn_of_rust()
 
     def warn_of_rust(self) -> None:
-        if (warning := self.rust_warning()) and is_first("Rust warning"):
-            self.logger.warning("glm-plugin: %s", warning)
+        self.warn(self.rust_warning())

@@ -20,6 +20,8 @@ class Seam(NamedTuple):
     parameters: tuple[str, ...] = ()
     """Those that the plugin passes or reads by name."""
     is_required: bool = True
+    is_conditional: bool = False
+    """Only some releases have it, or only some models import it, so the start-up check leaves it out."""
 
     def __str__(self) -> str:
         return f"{self.module}.{self.path}"

@@ -1,4 +1,4 @@
-"""Finding a model's chat template, in the order that transformers looks, without importing it."""
+"""Finding a model's chat template without a host, in the order that transformers looks."""
 
 import json
 import os
@@ -6,6 +6,8 @@ from pathlib import Path
 
 MAX_TEMPLATE_BYTES = 1024 * 1024
 _MAX_CONFIG_BYTES = 64 * 1024 * 1024
+# With either set, the host takes its models from ModelScope, and Hugging Face may be out of reach.
+_MODELSCOPE_SWITCHES = ("VLLM_USE_MODELSCOPE", "SGLANG_USE_MODELSCOPE")
 _FILES = (
     "additional_chat_templates/tool_use.jinja",
     "chat_template.jinja",
@@ -39,6 +41,27 @@ def model_file(model: str, name: str, revision: str | None, token: str | bool | 
     if os.path.isdir(model):
         path = Path(model, name)
         return path if path.is_file() else None
+    if "://" in model:
+        raise TemplateNotFoundError(
+            f"{model} is in a store that only the host reads. Pass a copy of its template or of its folder."
+        )
+    if any(os.environ.get(switch, "").strip().lower() in ("1", "true") for switch in _MODELSCOPE_SWITCHES):
+        return _modelscope_file(model, name, revision)
+    return _hugging_face_file(model, name, revision, token)
+
+
+def _modelscope_file(model: str, name: str, revision: str | None) -> Path:
+    from huggingface_hub import constants  # vLLM applies its offline switch to ModelScope too.
+
+    try:
+        from modelscope.hub.file_download import model_file_download
+
+        return Path(model_file_download(model, name, revision, local_files_only=constants.HF_HUB_OFFLINE))
+    except Exception as error:  # Its releases share no class for a missing file.
+        raise _not_served(model, "ModelScope", error) from error
+
+
+def _hugging_face_file(model: str, name: str, revision: str | None, token: str | bool | None) -> Path | None:
     from huggingface_hub import errors, hf_hub_download
 
     try:
@@ -50,10 +73,12 @@ def model_file(model: str, name: str, revision: str | None, token: str | bool | 
             error, errors.LocalEntryNotFoundError
         ):
             return None
-        cause = str(error).strip().partition("\n")[0]
-        raise TemplateNotFoundError(
-            f"{model} is no file or folder, and the hub does not serve it: {cause}"
-        ) from error
+        raise _not_served(model, "the hub", error) from error
+
+
+def _not_served(model: str, hub: str, error: Exception) -> TemplateNotFoundError:
+    cause = str(error).strip().partition("\n")[0]
+    return TemplateNotFoundError(f"{model} is no file or folder, and {hub} does not serve it: {cause}")
 
 
 def _read(path: Path) -> str | None:

@@ -40,6 +40,14 @@ CONFIG = {
     "n_shared_experts": 1,
     "num_experts_per_tok": 2,
 }
+FLASH_TOKENS = {
+    "image_token_id": "<|image|>",
+    "video_token_id": "<|video|>",
+    "image_start_token_id": "<|begin_of_image|>",
+    "image_end_token_id": "<|end_of_image|>",
+    "video_start_token_id": "<|begin_of_video|>",
+    "video_end_token_id": "<|end_of_video|>",
+}
 # Stock sglang takes a GLM-5.3 template that mentions the switch for another model's.
 MISLEADING_COMMENT = "{#- enable_thinking is not supported -#}"
 
@@ -87,14 +95,44 @@ def vocabulary_size():
     return -(-len(tokenizer()) // 256) * 256
 
 
-@cache
-def model_folder(chat_template):
+def _new_folder():
     folder = Path(tempfile.mkdtemp(prefix="glm-model-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+@cache
+def model_folder(chat_template):
+    folder = _new_folder()
     tokenizer().save_pretrained(folder)
     stops = tokenizer().convert_tokens_to_ids(STOPS)
     config = {**CONFIG, "vocab_size": vocabulary_size(), "eos_token_id": stops, "pad_token_id": stops[0]}
     (folder / "chat_template.jinja").write_text(chat_template, encoding="utf-8")
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "generation_config.json").write_text(json.dumps({"eos_token_id": stops}))
+    return folder
+
+
+@cache
+def flash_folder(chat_template):
+    """With the architecture and the media processor of GLM-5.3-Flash."""
+    from transformers import Glm5NextConfig, Glm5NextImageProcessor, Glm5NextVideoProcessor
+
+    folder = shutil.copytree(model_folder(chat_template), _new_folder(), dirs_exist_ok=True)
+    old = json.loads((folder / "config.json").read_bytes())
+    text = {
+        key: old[key] for key in ("vocab_size", "eos_token_id", "pad_token_id", "max_position_embeddings")
+    }
+    Glm5NextConfig(
+        architectures=["Glm5NextForConditionalGeneration"],
+        dtype="bfloat16",
+        text_config={**text, "num_hidden_layers": 4},
+        **{key: tokenizer().convert_tokens_to_ids(token) for key, token in FLASH_TOKENS.items()},
+    ).save_pretrained(folder)
+    processor = {
+        "processor_class": "Glm5NextProcessor",
+        "image_processor": json.loads(Glm5NextImageProcessor().to_json_string()),
+        "video_processor": json.loads(Glm5NextVideoProcessor().to_json_string()),
+    }
+    (folder / "processor_config.json").write_text(json.dumps(processor))
     return folder

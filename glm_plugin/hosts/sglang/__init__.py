@@ -12,6 +12,9 @@ from glm_plugin.hosts.sglang import seams
 def register() -> None:
     if not is_first("register with sglang"):
         return
+    if seams.HOST.rust_warning():  # The operator chose Rust, and gets it as it is.
+        seams.AUTO_PARSERS.wrap(lazily(f"{__name__}.detection:warn_of_rust"))
+        return
     after_import(seams.REMOVED_CHOICES.module, _accept_glm45)
     # The command line takes its choices from these lists until the registries are imported.
     after_import(
@@ -76,7 +79,9 @@ def _create_serving(
     original: Callable[..., None], serving: Any, tokenizer_manager: Any, *args: Any, **kwargs: Any
 ) -> None:
     is_ours = seams.uses_plugin(*map(tokenizer_manager.config_value, seams.PARSER_FLAGS))
-    if is_ours and lazily(f"{__name__}.detection:is_sglangs_own_choice")(tokenizer_manager.server_args):
+    if is_ours and lazily(f"{__name__}.detection:is_sglangs_own_choice")(
+        tokenizer_manager.server_args, tokenizer_manager.tokenizer
+    ):
         is_ours = False
         for registry in (seams.TOOL_PARSERS.resolve(), seams.REASONING_PARSERS.resolve()):
             registry.update(registry.stock)

@@ -1,5 +1,6 @@
 """`auto`, the thinking mode, and the reasoning parser that a GLM tool parser implies."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ from sglang.srt.parser import template_detection
 from sglang.srt.runtime_context import get_context, get_serving
 
 from glm_plugin.hosts.patching import lazily
+from glm_plugin.hosts.sglang.deployment_seams import LOAD_TOKENIZER
 from glm_plugin.hosts.sglang.seams import HOST, TOOL_PARSER_NAMES, uses_plugin
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ def resolve_auto_parsers(original: Callable[[Any], None], server_args: Any) -> N
     if not uses_plugin(flags.tool_call_parser, flags.reasoning_parser) or is_sglangs_own_choice(server_args):
         return
     HOST.check()
-    # Without a reasoning parser the grammar would apply to the model's thoughts.
+    # Without a reasoning parser the model's thoughts would arrive as its answer.
     if (
         flags.tool_call_parser in TOOL_PARSER_NAMES
         and not flags.reasoning_parser
@@ -33,18 +35,42 @@ def resolve_auto_parsers(original: Callable[[Any], None], server_args: Any) -> N
         declare_resolution(server_args, "glm-plugin", reasoning_parser="glm45")
 
 
-def is_sglangs_own_choice(server_args: Any) -> bool:
+def warn_of_rust(original: Callable[[Any], None], server_args: Any) -> None:
+    original(server_args)
+    flags = resolving_view(server_args)
+    if uses_plugin(flags.tool_call_parser, flags.reasoning_parser):
+        HOST.warn_of_rust()
+
+
+def is_sglangs_own_choice(server_args: Any, tokenizer: Any = None) -> bool:
     """Under `auto`, sglang gives GLM's parsers to other families too. Those keep the stock classes."""
     was_named = uses_plugin(server_args.tool_call_parser, server_args.reasoning_parser)
-    return not was_named and _is_other_family(resolving_view(server_args))
+    return not was_named and _is_other_family(resolving_view(server_args), tokenizer)
 
 
-def _is_other_family(flags: Any) -> bool:
+def _is_other_family(flags: Any, tokenizer: Any = None) -> bool:
+    """`tokenizer` is the server's, if that is loaded yet."""
     try:
-        source = _load_template(flags.chat_template or flags.tokenizer_path, flags.revision)
-    except OSError:  # A built-in template's name, or a model store that only sglang can read.
+        source = _template_of(flags, tokenizer)
+    except Exception:  # sglang reports a bad model or template itself, in its own words.
         return False
-    return bool(_profile_template(source).is_other_family)
+    return source is not None and bool(_profile_template(source).is_other_family)
+
+
+def _template_of(flags: Any, tokenizer: Any) -> str | None:
+    """sglang finds the template, so a hub or an object store is reached only as it would reach it."""
+    if flags.chat_template:  # If it is no file, it names one of sglang's own templates.
+        return _load_template(flags.chat_template) if os.path.isfile(flags.chat_template) else None
+    if tokenizer is None:
+        tokenizer = LOAD_TOKENIZER.resolve()(
+            flags.tokenizer_path,
+            tokenizer_mode=flags.tokenizer_mode,
+            trust_remote_code=flags.trust_remote_code,
+            revision=flags.revision,
+            tokenizer_backend=flags.tokenizer_backend,
+        )
+    source: str = tokenizer.get_chat_template(tools=[])
+    return source
 
 
 def match_rules(
@@ -55,9 +81,9 @@ def match_rules(
     profile = _glm_profile(context.template) if is_parser else None
     if profile is None:
         return original(context, rules, *args, **kwargs)
-    if not is_tool_parser:
-        return "glm45"  # The one name that the Rust server knows as well.
-    return "glm" if HOST.rust_warning() and profile.tool_call_parser == "glm45" else profile.tool_call_parser
+    return (
+        profile.tool_call_parser if is_tool_parser else "glm45"
+    )  # Stock's one name for the reasoning parser.
 
 
 def detect_reasoning_pattern(original: Callable[[Any], tuple[bool, Any]], template: Any) -> tuple[bool, Any]:

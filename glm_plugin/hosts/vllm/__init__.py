@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from glm_plugin.hosts.patching import after_import, is_first, lazily
-from glm_plugin.hosts.vllm import seams
+from glm_plugin.hosts.vllm import deployment_seams, launch, seams
 
 
 def register() -> None:
@@ -13,7 +13,11 @@ def register() -> None:
         return
     after_import("vllm.tool_parsers", _register_tool_parser)
     after_import("vllm.reasoning", _register_reasoning_parser)
-    seams.PARSE_ARGS.wrap(_parse_args)
+    launch.note_loading()
+    seams.PARSE_ARGS.wrap(launch.parse_args)
+    deployment_seams.REASONING_FLAG.wrap(launch.parse_reasoning_flag)
+    deployment_seams.GRAMMAR_MANAGER.wrap(lazily(f"{__name__}.engine:create_grammar_manager"))
+    after_import(deployment_seams.FLASH_PROCESSOR.module, lazily(f"{__name__}.flash:serve_media"))
     seams.GET_PARSER.wrap(_get_parser)
     seams.ONLINE_RENDERER.wrap(_create_online_renderer)
 
@@ -30,14 +34,6 @@ def _register_reasoning_parser(module: ModuleType) -> None:
         module.ReasoningParserManager.register_lazy_module(name, f"{__name__}.reasoner", "GlmReasoningParser")
 
 
-def _parse_args(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    parsed = original(*args, **kwargs)
-    flags = {getattr(parsed, "tool_call_parser", None), getattr(parsed, "reasoning_parser", None)}
-    if not flags.isdisjoint(("auto", *seams.PARSER_NAMES)):
-        lazily(f"{__name__}.arguments:resolve_parsers")(parsed)
-    return parsed
-
-
 def _get_parser(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     composed = original(*args, **kwargs)
     if not _uses_plugin(composed):
@@ -50,8 +46,14 @@ def _create_online_renderer(original: Callable[..., None], online: Any, *args: A
     original(online, *args, **kwargs)
     if _uses_plugin(online.parser):
         lazily(f"{__name__}.activation:activate")(online, kwargs)
+        lazily(f"{__name__}.fingerprint:add_plugin_to_fingerprint")()
+        if _is_ours(online.parser.reasoning_parser_cls):
+            lazily(f"{__name__}.engine:ask_engines_for_reasoner")()
 
 
 def _uses_plugin(composed: Any) -> bool:
-    halves = (composed.tool_parser_cls, composed.reasoning_parser_cls) if composed else ()
-    return any(half and half.__module__.startswith(__name__) for half in halves)
+    return bool(composed) and (_is_ours(composed.tool_parser_cls) or _is_ours(composed.reasoning_parser_cls))
+
+
+def _is_ours(half: type | None) -> bool:
+    return half is not None and half.__module__.startswith(__name__)
