@@ -3,23 +3,26 @@
 import json
 import re
 import shutil
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from glm_plugin import __version__
 from tests.hosts.clients import WAYS, BadRequest, ask, openai_client
 from tests.hosts.test_requests import key_order, mask_allows
 from tests.hosts.test_responses import counters, only_sglang, only_vllm
 from tests.rig import serve
 from tests.rig.data import HAS_DATA, real_template
-from tests.rig.model import model_folder, stand_in_template, template
+from tests.rig.model import flash_folder, glm53_folder, model_folder, stand_in_template, template
 from tests.rig.random_model import lacks_required_key, random_model, sample
 from tests.rig.serve import HOST, NO_PLUGINS, RELEASE, Server, StartError, stock_flags
 from tests.samples import PREFERENCES, READ, TOOLS, WRITE, call, obj, strict, tool
 
 GLM47 = ["--tool-call-parser", "glm47"]
 AUTO = ["--tool-call-parser", "auto", "--reasoning-parser", "auto"]
+ENGINE = [Path(serve.__file__).with_name("vllm_engine.py")]
 READ_A = call("read", {"path": "a"})
 READ_PARTS = ("Hm.", "", [("read", {"path": "a"})])
 OTHER_FAMILY = (
@@ -39,13 +42,6 @@ def test_one_line_says_what_is_active(servers):
     assert (
         "thinking always on" in line and "tool parser glm47" in line and line.endswith("order on; grammar on")
     )
-
-
-def test_the_tool_flag_alone_serves_the_template_that_is_passed_in(tmp_path):
-    (tmp_path / "glm.jinja").write_text(template("5.3"), encoding="utf-8")
-    with Server(model_folder(OTHER_FAMILY), [*GLM47, "--chat-template", tmp_path / "glm.jinja"]) as server:
-        for api, stream in WAYS:
-            assert ask(server, "Hm.</think>" + READ_A, TOOLS, api, stream).parts == READ_PARTS
 
 
 def test_auto_reads_a_hub_id_at_its_revision_and_warns_of_damage(tmp_path):
@@ -132,17 +128,20 @@ def test_a_missing_seam_stops_the_server(tmp_path):
         pass
 
 
-def test_without_xgrammar_only_requests_that_need_a_grammar_are_refused():
+def test_a_template_that_is_passed_in_is_served_and_without_xgrammar_only_grammars_are_refused(tmp_path):
+    (tmp_path / "glm.jinja").write_text(template("5.3"), encoding="utf-8")
     flags = (
         ["--structured-outputs-config.backend", "guidance"]
         if HOST == "vllm"
         else ["--grammar-backend", "llguidance"]
     )
-    with Server(model_folder(template("4.7")), [*GLM47, *flags]) as server:
+    flags += ["--chat-template", tmp_path / "glm.jinja"]
+    with Server(model_folder(OTHER_FAMILY), [*GLM47, *flags]) as server:
+        for api, stream in WAYS:
+            assert ask(server, "Hm.</think>" + READ_A, TOOLS, api, stream).parts == READ_PARTS
         assert "not xgrammar" in server.log
         assert not has_grammar(server) and not has_grammar(server, parallel_tool_calls=False)
         for api in ("chat", "responses"):
-            assert ask(server, "Hm.</think>" + READ_A, TOOLS, api).parts == READ_PARTS
             for tools, fields in [([strict(READ)], {}), (TOOLS, {"tool_choice": "required"})]:
                 with pytest.raises(BadRequest, match="need the xgrammar backend"):
                     ask(server, "", tools, api, **fields)
@@ -181,25 +180,86 @@ def test_each_parser_works_beside_another_familys():
 
 
 @only_sglang
-def test_the_python_renderer_gets_the_reorder_and_the_effort():
-    with Server(
-        model_folder(template("5.3")), ["--tool-call-parser", "glm", "--chat-template", "glm-5.3"]
-    ) as server:
-        reply = ask(server, "Hm.</think>" + READ_A, TOOLS, reasoning_effort="none")
-        prompt = server.seen(reply.mark)["prompt"]
+@pytest.mark.parametrize(
+    ("name", "folder", "flags"),
+    [
+        pytest.param("glm-5.3", glm53_folder, AUTO, marks=pytest.mark.real_data),
+        pytest.param(
+            "glm-5.3-flash", flash_folder, ["--tool-call-parser", "glm"], marks=pytest.mark.real_data
+        ),
+        pytest.param(
+            "glm-5.3",
+            None,
+            [*GLM47, "--chat-template", "glm-5.3"],
+            marks=pytest.mark.skipif(HAS_DATA, reason="the real templates select the renderer by themselves"),
+        ),
+    ],
+    ids=["GLM-5.3", "GLM-5.3-Flash", "by name"],
+)
+def test_the_python_renderer_gets_the_whole_plugin(name, folder, flags):
+    with Server(folder(real_template(name)) if folder else model_folder(template("5.3")), flags) as server:
+        assert re.search(f"Python chat template:? '?{name}(?!-)", server.log)
+        for api, stream in WAYS:
+            reply = ask(server, "Hm.</think>" + READ_A, TOOLS, api, stream, script={"check_grammar": True})
+            assert reply.parts == READ_PARTS and server.mask_allowed(reply.mark)
+            assert key_order(server.seen(reply.mark)["prompt"]) == ["prompt", "tag", "choices"]
         assert (
-            reply.parts == READ_PARTS
-            and key_order(prompt) == ["prompt", "tag", "choices"]
-            and "Effort: Low" in prompt
+            "Effort: Low" in server.seen(ask(server, "Hm.</think>Ok", reasoning_effort="none").mark)["prompt"]
         )
+
+
+@only_vllm
+def test_a_headless_engine_without_parser_flags_lets_the_model_think_and_then_applies_the_grammar():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        link = [
+            "--data-parallel-address",
+            "127.0.0.1",
+            "--data-parallel-rpc-port",
+            str(probe.getsockname()[1]),
+        ]
+    model, options = (
+        model_folder(template("4.7")),
+        {"env": {"RIG_OUTPUT": "Hm.</think>" + READ_A}, "program": ENGINE},
+    )
+    engine = Server(model, ["--headless", *link], **options)
+    frontend = Server(model, [*GLM47, "--data-parallel-size-local", "0", *link], **options)
+    try:
+        with frontend:
+            client = openai_client(frontend.url)
+            request = {"model": "glm", "tool_choice": "required", "max_tokens": 80}
+            messages = [{"role": "user", "content": "Go."}]
+            reply = (
+                client.chat.completions.create(messages=messages, tools=TOOLS, **request).choices[0].message
+            )
+            assert (reply.reasoning, reply.tool_calls[0].function.arguments) == ("Hm.", '{"path": "a"}')
+            # `read` is not offered now, so the mask keeps the model from calling it.
+            tools = [{"type": "function", **WRITE["function"]}]
+            thought, *rest = client.responses.create(
+                model="glm", input="Go.", tools=tools, max_output_tokens=80
+            ).output
+            assert thought.content[0].text == "Hm." and "read" not in [
+                getattr(item, "name", "") for item in rest
+            ]
+    finally:
+        engine.stop()
+
+
+@pytest.mark.skipif(HOST != "vllm" or RELEASE < (0, 36), reason="vLLM 0.36 has a render fingerprint")
+def test_the_render_fingerprint_differs_from_stocks(server):
+    from vllm.renderers.fingerprint import render_fingerprint
+
+    shown = server.http.get("/inference/v1/render_fingerprint").raise_for_status().json()
+    manifest, tag = shown["manifest"], shown["render_fingerprint"].split(":")[-1]
+    assert render_fingerprint(manifest, tag) == shown["render_fingerprint"]
+    assert manifest["flags"].pop("glm_plugin") == {"version": __version__, "reorder": True}
+    assert render_fingerprint(manifest, tag) != shown["render_fingerprint"]
 
 
 @only_vllm
 def test_the_real_engine_applies_the_grammar_and_counters_add_up_over_api_servers():
     output = "Hm.</think>" + call("read", {"path": "a"})
-    program = [Path(serve.__file__).with_name("vllm_engine.py")]
     flags = [*AUTO, "--api-server-count", "2"]
-    with Server(model_folder(template("4.7")), flags, env={"RIG_OUTPUT": output}, program=program) as server:
+    with Server(model_folder(template("4.7")), flags, env={"RIG_OUTPUT": output}, program=ENGINE) as server:
 
         def message(tools):
             request = {

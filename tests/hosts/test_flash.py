@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from tests.hosts.clients import anthropic_client, ask, openai_client
+from tests.hosts.test_deployments import ENGINE
 from tests.hosts.test_requests import key_order
 from tests.rig.data import real_template
 from tests.rig.model import CONTROLS, MARKERS, flash_folder
-from tests.rig.serve import HOST, RELEASE, Server, stock_flags
+from tests.rig.serve import HOST, PATIENCE, RELEASE, Server, stock_flags
 from tests.samples import TOOLS, call, obj, tool
 
 pytestmark = [
@@ -21,7 +22,6 @@ pytestmark = [
 if HOST == "vllm":
     from tests.rig.media import image, text, video
 
-ENGINE = [Path(__file__).parents[1] / "rig" / "vllm_engine.py"]
 # Each frontend adds fields of its own, which the model does not read.
 MODEL_INPUTS = {"pixel_values", "image_grid_thw", "pixel_values_videos", "video_grid_thw"}
 # Without ffprobe, Rust falls back on another way to pick frames.
@@ -151,7 +151,8 @@ def test_the_engine_receives_what_it_does_from_rust(frontends, case):
     (prompt, items), (rust_prompt, rust_items) = (received(server, messages) for server in frontends)
     assert prompt == rust_prompt
     for ours, rusts in zip(items, rust_items, strict=True):
-        assert len(names := MODEL_INPUTS & rusts.keys()) == 2
+        names = MODEL_INPUTS & rusts.keys()
+        assert len(names) == 2
         for name in names:
             assert ours[name].shape == rusts[name].shape, name
             gap = (ours[name].float() - rusts[name].float()).abs()
@@ -219,3 +220,21 @@ def test_an_operator_who_chose_rust_keeps_it_and_is_told(frontends):
         "choices",
         "tag",
     ]
+
+
+def test_without_a_glm_parser_or_a_seam_the_start_fails_as_stocks_does(tmp_path):
+    (tmp_path / "changed_host.py").write_text(
+        f"import sys; sys.path.insert(0, {str(ENGINE[0].parent)!r}); import vllm_engine\n"
+        "from vllm.multimodal import video; del video.Glm5NextVideoBackend; vllm_engine.main()\n"
+    )
+    model = flash_folder(real_template("glm-5.3-flash"))
+    no_parser = Server(model, [], program=ENGINE)
+    no_seam = Server(model, ["--tool-call-parser", "glm47"], program=[tmp_path / "changed_host.py"])
+    try:
+        for server, advice in [(no_parser, 0), (no_seam, 1)]:
+            server.process.wait(PATIENCE)
+            assert "preprocessing requires the Rust frontend" in server.log
+            assert server.log.count("--language-model-only to keep the plugin") == advice
+    finally:
+        no_parser.stop()
+        no_seam.stop()

@@ -114,19 +114,33 @@ def model_folder(chat_template):
 
 
 @cache
+def glm53_folder(chat_template):
+    """With the architecture of GLM-5 to 5.3, for which sglang may replace the template by Python code."""
+    from transformers import GlmMoeDsaConfig
+
+    folder, text = _copy_for_another_architecture(chat_template)
+    GlmMoeDsaConfig(architectures=["GlmMoeDsaForCausalLM"], dtype="bfloat16", **text).save_pretrained(folder)
+    return folder
+
+
+def _copy_for_another_architecture(chat_template):
+    """A new folder, and the part of its configuration that goes with the tokenizer."""
+    folder = shutil.copytree(model_folder(chat_template), _new_folder(), dirs_exist_ok=True)
+    config = json.loads((folder / "config.json").read_bytes())
+    kept = ("vocab_size", "eos_token_id", "pad_token_id", "max_position_embeddings")
+    return folder, {"num_hidden_layers": 4} | {key: config[key] for key in kept}
+
+
+@cache
 def flash_folder(chat_template):
     """With the architecture and the media processor of GLM-5.3-Flash."""
     from transformers import Glm5NextConfig, Glm5NextImageProcessor, Glm5NextVideoProcessor
 
-    folder = shutil.copytree(model_folder(chat_template), _new_folder(), dirs_exist_ok=True)
-    old = json.loads((folder / "config.json").read_bytes())
-    text = {
-        key: old[key] for key in ("vocab_size", "eos_token_id", "pad_token_id", "max_position_embeddings")
-    }
+    folder, text = _copy_for_another_architecture(chat_template)
     Glm5NextConfig(
         architectures=["Glm5NextForConditionalGeneration"],
         dtype="bfloat16",
-        text_config={**text, "num_hidden_layers": 4},
+        text_config=text,
         **{key: tokenizer().convert_tokens_to_ids(token) for key, token in FLASH_TOKENS.items()},
     ).save_pretrained(folder)
     processor = {

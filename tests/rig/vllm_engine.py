@@ -5,8 +5,9 @@
 Scripts and records are those of `vllm_server.py`. A record also has `prompt_ids`, and `media` with the
 place of each image or video. With RIG_DUMP=FOLDER, each item's `file` there holds its tensors.
 
-A prompt that names no script gets RIG_OUTPUT. That output, and a script with `check_grammar`, go through
-the engine's mask: where it refuses the next token, the model writes the first token that it allows.
+With RIG_OUTPUT=TEXT there are no scripts, and the model writes TEXT for every request. That output, and a
+script with `check_grammar`, go through the engine's mask: where it refuses the next token, the model
+writes the first token that it allows.
 """
 
 import vllm_platform  # noqa: F401
@@ -163,7 +164,8 @@ def main():
     from vllm.entrypoints.cli.main import main as vllm_main
 
     model, *flags = sys.argv[1:]
-    side_door.take_port(flags)
+    if "RIG_OUTPUT" not in os.environ:
+        side_door.take_port(flags)
     sys.argv = ["vllm", "serve", model, *ENGINE_FLAGS, "--host", "127.0.0.1", *flags]
     vllm_main()
 
