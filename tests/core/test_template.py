@@ -129,6 +129,11 @@ def test_the_template_is_found_in_a_folder_or_a_file(tmp_path, name, content, sa
     assert detect(tmp_path) == detect(tmp_path / name) == profile_template(GLM)
 
 
+def test_an_object_store_is_an_error_that_names_the_way_out():
+    with pytest.raises(TemplateNotFoundError, match="Pass a copy of its template"):
+        detect("s3://bucket/glm")
+
+
 def test_a_folder_without_a_template_is_an_error(tmp_path):
     with pytest.raises(TemplateNotFoundError, match="has no chat template"):
         detect(tmp_path)

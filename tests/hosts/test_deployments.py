@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,7 +14,14 @@ from tests.hosts.test_requests import key_order, mask_allows
 from tests.hosts.test_responses import counters, only_sglang, only_vllm
 from tests.rig import serve
 from tests.rig.data import HAS_DATA, real_template
-from tests.rig.model import flash_folder, glm53_folder, model_folder, stand_in_template, template
+from tests.rig.model import (
+    flash_folder,
+    glm53_folder,
+    model_folder,
+    put_in_hub_cache,
+    stand_in_template,
+    template,
+)
 from tests.rig.random_model import lacks_required_key, random_model, sample
 from tests.rig.serve import HOST, NO_PLUGINS, RELEASE, Server, StartError, stock_flags
 from tests.samples import PREFERENCES, READ, TOOLS, WRITE, call, obj, strict, tool
@@ -46,11 +52,8 @@ def test_one_line_says_what_is_active(servers):
 
 def test_auto_reads_a_hub_id_at_its_revision_and_warns_of_damage(tmp_path):
     damaged = stand_in_template("4.6").replace("      </tool_call>", "<tool_call>")
-    repository = tmp_path / "models--local--glm"
-    (repository / "refs").mkdir(parents=True)
-    for revision, commit, source in [("main", "a" * 40, OTHER_FAMILY), ("glm", "b" * 40, damaged)]:
-        shutil.copytree(model_folder(source), repository / "snapshots" / commit)
-        (repository / "refs" / revision).write_text(commit)
+    put_in_hub_cache(tmp_path, "local/glm", OTHER_FAMILY)
+    put_in_hub_cache(tmp_path, "local/glm", damaged, revision="glm")
     with Server("local/glm", [*AUTO, "--revision", "glm"], env={"HF_HUB_CACHE": str(tmp_path)}) as server:
         assert (
             ask(server, "\n<think>Hm.</think>\n" + call("read", {"path": "a"}, "\n"), TOOLS).parts

@@ -1,6 +1,7 @@
 """Weightless GLM model folders. They use the real vocabulary and templates where those are at hand."""
 
 import atexit
+import hashlib
 import json
 import lzma
 import shutil
@@ -111,6 +112,15 @@ def model_folder(chat_template):
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "generation_config.json").write_text(json.dumps({"eos_token_id": stops}))
     return folder
+
+
+def put_in_hub_cache(cache_folder, hub_id, chat_template, revision="main"):
+    """Store a model as Hugging Face's client would have, under the folder that HF_HUB_CACHE names."""
+    repository = cache_folder / ("models--" + hub_id.replace("/", "--"))
+    commit = hashlib.sha1(revision.encode()).hexdigest()
+    shutil.copytree(model_folder(chat_template), repository / "snapshots" / commit)
+    (repository / "refs").mkdir(exist_ok=True)
+    (repository / "refs" / revision).write_text(commit)
 
 
 @cache

@@ -4,6 +4,7 @@
 
 Scripts and records are those of `vllm_server.py`. A record also has `prompt_ids`, and `media` with the
 place of each image or video. With RIG_DUMP=FOLDER, each item's `file` there holds its tensors.
+With RIG_PRINT_SEEN, each record is also printed after `SEEN `.
 
 With RIG_OUTPUT=TEXT there are no scripts, and the model writes TEXT for every request. That output, and a
 script with `check_grammar`, go through the engine's mask: where it refuses the next token, the model
@@ -32,11 +33,17 @@ from vllm.v1.request import Request
 from vllm.v1.worker.worker_base import CompilationTimes
 
 MARKER = re.compile(r"\[\[script:([^\]\s]+)\]\]")
-ENGINE_FLAGS = [
-    *("--distributed-executor-backend", "vllm_engine.ScriptedExecutor"),
-    *("--no-async-scheduling", "--no-enable-prefix-caching"),
-    # The scripted worker knows nothing of a prompt that is read in several steps.
-    *("--max-model-len", "32768", "--max-num-batched-tokens", "32768"),
+EXECUTOR = "vllm_engine.ScriptedExecutor"
+# The scripted worker has no cache, and knows nothing of a prompt that is read in several steps.
+ENGINE_ARGUMENTS = {
+    "async_scheduling": False,
+    "enable_prefix_caching": False,
+    "max_model_len": 32768,
+    "max_num_batched_tokens": 32768,
+}
+ENGINE_FLAGS = [f"--distributed-executor-backend={EXECUTOR}"] + [
+    (f"--no-{name}" if value is False else f"--{name}={value}").replace("_", "-")
+    for name, value in ENGINE_ARGUMENTS.items()
 ]
 ANSWERS = {
     "get_kv_cache_layer_configs": {},
@@ -99,6 +106,8 @@ class ScriptedExecutor(Executor):
             "grammar": {"accepted": True} if script.get("check_grammar") else None,
             "media": [describe_media(feature) for feature in request.mm_features or ()],
         }
+        if "RIG_PRINT_SEEN" in os.environ:
+            print("SEEN", json.dumps(record), flush=True)
         tokens = self.tokenizer.encode(script["text"], add_special_tokens=False)
         if script.get("finish") == "length":
             params.max_tokens = max(len(tokens), 1)

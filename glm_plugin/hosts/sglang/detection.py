@@ -61,6 +61,8 @@ def _template_of(flags: Any, tokenizer: Any) -> str | None:
     """sglang finds the template, so a hub or an object store is reached only as it would reach it."""
     if flags.chat_template:  # If it is no file, it names one of sglang's own templates.
         return _load_template(flags.chat_template) if os.path.isfile(flags.chat_template) else None
+    if tokenizer is None and os.path.isdir(flags.tokenizer_path):  # Loading the tokenizer takes seconds.
+        return str(_load_template(flags.tokenizer_path))
     if tokenizer is None:
         tokenizer = LOAD_TOKENIZER.resolve()(
             flags.tokenizer_path,
