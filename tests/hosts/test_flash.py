@@ -220,6 +220,9 @@ def test_an_operator_who_chose_rust_keeps_it_and_is_told(frontends):
         "choices",
         "tag",
     ]
+    # Rust's grammars cover the reasoning, so the engine never asks the plugin's reasoning parser either.
+    for fields in ({"tools": TOOLS}, {"response_format": {"type": "json_object"}}):
+        assert rust.seen(ask(rust, "Hm.</think>{}", **fields).mark)["reasoning_ended"] is True
 
 
 def test_without_a_glm_parser_or_a_seam_the_start_fails_as_stocks_does(tmp_path):

@@ -39,7 +39,9 @@ def test_under_modelscope_the_template_is_found_without_hugging_face(stores):
     ) as server:
         assert ask(server, "Hm.</think>" + READ_A, TOOLS).parts == ("Hm.", "", [("read", {"path": "a"})])
         assert "active: template GLM" in server.log
-    assert stores.strays == []
+    # sglang itself asks Hugging Face whether the id names a GGUF file, but fetches nothing from there.
+    own = {"/hugging-face/api/agent-harnesses", f"/hugging-face/api/models/{MODELSCOPE_ID}"}
+    assert set(stores.strays) <= (own if HOST == "sglang" else set())
 
 
 @needs("modelscope")
