@@ -1,9 +1,10 @@
 """Set up what the tests need, and run them.
 
-python tests/run.py                 all but `agents` and `bounds`, as CI does
+python tests/run.py                 the core, both hosts, and the corpus on the oldest vLLM, as CI does
 python tests/run.py core            lint, types, and the tests of the core and the grammar
 python tests/run.py vllm==0.32.0    the host tests against one release, with its own dependencies
 python tests/run.py agents          real Codex, Claude Code and opencode against both hosts
+python tests/run.py ray             the documented set-up on real Ray Serve LLM
 python tests/run.py bounds          the core's tests with the lowest dependencies that are allowed
 python tests/run.py demo            a tool call through real vLLM, with a scripted model
 
@@ -13,9 +14,8 @@ Further arguments go to pytest.
 import subprocess
 import sys
 
-from rig.environments import NEWEST, OLDEST, prepare, prepare_lowest, run
+from rig.environments import NEWEST, OLDEST, RAY, prepare, prepare_lowest, run
 
-# Before 0.35, vLLM's xgrammar has no way out of a value, which the slips themselves need.
 CORPUS_AND_RIGHT_OUTPUTS = ("tests/hosts/test_corpus.py", "-k", "test_chat or test_right_outputs")
 
 
@@ -39,6 +39,8 @@ def main(target="all", *pytest_arguments):
     elif target == "agents":
         for release in NEWEST:
             run(prepare(release), "-m", "tests.agents", *pytest_arguments)
+    elif target == "ray":
+        pytest(prepare(RAY), "tests/hosts/test_examples.py", "-k", "ray", *pytest_arguments)
     elif target == "bounds":
         pytest(prepare_lowest(), "tests/core", *pytest_arguments)
     elif target == "core":

@@ -11,6 +11,8 @@ PROJECT = Path(__file__).resolve().parents[2]
 ENVIRONMENTS = PROJECT / ".venvs"
 NEWEST = ("vllm==0.36.0", "sglang==1.0.1")
 OLDEST = "vllm==0.32.0"
+# It pins a vLLM of its own, so it needs its own environment.
+RAY = "ray[llm]==2.61.0"
 # Only a GPU needs these, and most of them cannot be installed without one.
 GPU_KERNELS = re.compile(
     "sgl-|sglang-kernel|tml-|flashinfer|humming|nvidia-(cutlass|mathdx)|nvshmem|quack|tilelang|torch_memory"
@@ -42,14 +44,15 @@ def _environment(name):
 def prepare_lowest():
     """The Python of an environment with the lower bounds of `pyproject.toml`, and no host."""
     python, install = _environment("lowest")
-    uv(*install, "--resolution", "lowest-direct", "--editable", PROJECT)
-    uv(*install, "pytest", "hypothesis")
+    uv(*install, "--group", "test")
+    uv(*install, "--resolution", "lowest-direct", "--upgrade", "--requirements", PROJECT / "pyproject.toml")
+    uv(*install, "--no-deps", "--editable", PROJECT)
     return python
 
 
 def prepare(release=None):
     """The Python of an environment with `release`, such as `vllm==0.36.0`, or with no host."""
-    python, install = _environment((release or "core").replace("==", "-"))
+    python, install = _environment(re.sub(r"[][=]+", "-", release or "core"))
     if release is None:
         uv(*install, "--group", "lint", "--group", "grammar")
     elif release.startswith("sglang"):
@@ -60,5 +63,12 @@ def prepare(release=None):
         uv(*install, "--prerelease=allow", *needed)
     else:
         uv(*install, release)
-    uv(*install, "--group", "test", "--editable", PROJECT)
+    uv(
+        *install,
+        "--group",
+        "test",
+        *(("--group", "hosts") if release in NEWEST else ()),
+        "--editable",
+        PROJECT,
+    )
     return python

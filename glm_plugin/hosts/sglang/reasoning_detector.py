@@ -1,6 +1,5 @@
 """The first stage, as sglang's reasoning detector."""
 
-import inspect
 import re
 from typing import Any
 
@@ -39,6 +38,7 @@ class GlmReasoningDetector(BaseReasoningFormatDetector):
             force_nonempty_content=force_nonempty_content,
         )
         self.glm_request: Any = None
+        self._needs_content = force_nonempty_content
         self._exchange: Exchange
         self._response: Response | None = None
         self._kept: list[str] | None = [] if force_nonempty_content or not stream_reasoning else None
@@ -56,7 +56,9 @@ class GlmReasoningDetector(BaseReasoningFormatDetector):
         reasoning, answer = self._finish(response, text)
         if CALL not in answer or not response.turn.tools.names:  # Then sglang does not run the tool detector.
             self._report(response)
-        return self._maybe_apply_force_nonempty_content(StreamingParseResult(answer, reasoning))
+        if self._needs_content and not answer:
+            return StreamingParseResult(reasoning)
+        return StreamingParseResult(answer, reasoning)
 
     def parse_streaming_increment(self, new_text: str) -> Any:
         response = self._response or self._begin()
@@ -71,7 +73,7 @@ class GlmReasoningDetector(BaseReasoningFormatDetector):
         reasoning, answer = self._finish(response, "")
         if not response.turn.tools.names:  # Then sglang does not run the tool detector.
             self._report(response)
-        if self._kept is not None and self._force_nonempty_content and not answer:
+        if self._kept is not None and self._needs_content and not answer:
             return StreamingParseResult("".join(self._kept) + reasoning)
         if self._kept is not None:
             reasoning = self._keep(self._kept, reasoning, is_over=True)
@@ -106,7 +108,3 @@ class GlmReasoningDetector(BaseReasoningFormatDetector):
 
     def _report(self, response: Response) -> None:
         report_response(HOST.logger, self._exchange.request_id, response, self._exchange.ending)
-
-
-# sglang inspects the signature for each request, which takes longer than parsing a short turn.
-GlmReasoningDetector.__signature__ = inspect.signature(GlmReasoningDetector)

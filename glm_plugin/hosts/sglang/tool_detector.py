@@ -1,13 +1,12 @@
 """The second stage, as sglang's tool detector."""
 
-import inspect
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from sglang.srt.environ import envs
 from sglang.srt.function_call.base_format_detector import BaseFormatDetector
-from sglang.srt.function_call.core_types import ToolCallItem
+from sglang.srt.function_call.core_types import StreamingParseResult, ToolCallItem
 from xgrammar import StructuralTag
 
 from glm_plugin.hosts.exchange import Exchange, choice_of, toolset_of
@@ -44,14 +43,6 @@ def strict_level() -> int | None:
     return int(level.get()) if level.is_set() else None
 
 
-@dataclass(slots=True)
-class Segment:
-    """Stands for sglang's `StreamingParseResult`, whose validation costs more than the parsing."""
-
-    normal_text: str
-    calls: list[Any]
-
-
 class GlmToolDetector(BaseFormatDetector):
     def __init__(self, tokenizer: Any = None) -> None:
         super().__init__()
@@ -66,16 +57,16 @@ class GlmToolDetector(BaseFormatDetector):
     def has_tool_call(self, text: str) -> bool:
         return CALL in text
 
-    def detect_and_parse(self, text: str, tools: list[Any]) -> Segment:
+    def detect_and_parse(self, text: str, tools: list[Any]) -> Any:
         self._begin(tools)
         message = assemble(self._finish(text, tools), [])
         calls = [
             ToolCallItem(tool_index=index, name=call.name, parameters=call.arguments)
             for index, call in enumerate(message.tool_calls)
         ]
-        return Segment(message.reasoning + message.content, calls)
+        return StreamingParseResult(normal_text=message.reasoning + message.content, calls=calls)
 
-    def parse_streaming_segments(self, new_text: str, tools: list[Any]) -> list[Segment]:
+    def parse_streaming_segments(self, new_text: str, tools: list[Any]) -> list[Any]:
         stage = self._stage or self._begin(tools)
         if not new_text:
             return []
@@ -84,13 +75,13 @@ class GlmToolDetector(BaseFormatDetector):
         events = stage.feed(new_text)
         return _segments(events) if events else []
 
-    def finish_streaming_segments(self, tools: list[Any]) -> list[Segment]:
+    def finish_streaming_segments(self, tools: list[Any]) -> list[Any]:
         return _segments(self._finish("", tools))
 
-    def parse_streaming_increment(self, new_text: str, tools: list[Any]) -> Segment:
+    def parse_streaming_increment(self, new_text: str, tools: list[Any]) -> Any:
         return _joined(self.parse_streaming_segments(new_text, tools))
 
-    def finish(self, tools: list[Any]) -> Segment:
+    def finish(self, tools: list[Any]) -> Any:
         return _joined(self.finish_streaming_segments(tools))
 
     def _begin(self, tools: list[Any]) -> Parser | CallReader:
@@ -154,20 +145,19 @@ class GlmToolDetector(BaseFormatDetector):
         return StructuralTag.model_validate_json(tag.as_json())
 
 
-# sglang inspects the signature for each request, which takes longer than parsing a short turn.
-GlmToolDetector.__signature__ = inspect.signature(GlmToolDetector)
-
-
-def _segments(events: Sequence[Event]) -> list[Segment]:
+def _segments(events: Sequence[Event]) -> list[Any]:
     segments = []
     for event in events:
         if not isinstance(event, CallDelta):
-            segments.append(Segment(event.text, []))
+            segments.append(StreamingParseResult(normal_text=event.text, calls=[]))
         elif event.arguments:
             call = ToolCallItem(tool_index=event.index, name=event.name, parameters=event.arguments)
-            segments.append(Segment("", [call]))
+            segments.append(StreamingParseResult(calls=[call]))
     return segments
 
 
-def _joined(segments: list[Segment]) -> Segment:
-    return Segment("".join(s.normal_text for s in segments), [call for s in segments for call in s.calls])
+def _joined(segments: list[Any]) -> Any:
+    text = "".join(segment.normal_text for segment in segments)
+    return StreamingParseResult(
+        normal_text=text, calls=[call for segment in segments for call in segment.calls]
+    )

@@ -43,7 +43,7 @@ class GlmToolsOnly(_WithoutStockTag):
         model_output_token_ids: Sequence[int] = (),
     ) -> Any:
         text, ending = read_ending(model_output, model_output_token_ids, request, self.model_tokenizer)
-        self._tool_parser.ending = ending
+        self.tool_parser.ending = ending
         return super().parse(text, request, enable_auto_tools, model_output_token_ids)
 
     def parse_delta(
@@ -51,7 +51,7 @@ class GlmToolsOnly(_WithoutStockTag):
     ) -> Any:
         if kwargs["finished"]:
             delta_text, ending = read_ending(delta_text, delta_token_ids, request, self.model_tokenizer)
-            self._tool_parser.ending = ending
+            self.tool_parser.ending = ending
         return super().parse_delta(delta_text, delta_token_ids, request, *args, **kwargs)
 
 
@@ -66,8 +66,8 @@ class GlmParser(_WithoutStockTag):
         self._is_told_of_format = (kwargs.get("chat_template_kwargs") or {}).get(HAS_FORMAT) is True
 
     def set_prompt_token_ids(self, prompt_token_ids: Sequence[int]) -> None:
-        if self._reasoning_parser is not None:  # vLLM 0.32 does not pass it on.
-            self._reasoning_parser.set_prompt_token_ids(prompt_token_ids)
+        if self.reasoning_parser is not None:  # vLLM 0.32 does not pass it on.
+            self.reasoning_parser.set_prompt_token_ids(prompt_token_ids)
 
     def parse(
         self,
@@ -121,12 +121,12 @@ class GlmParser(_WithoutStockTag):
         return response
 
     def _new_response(self, request: Any) -> Response:
-        exchange, reasoner = exchange_of(request), self._reasoning_parser
+        exchange, reasoner = exchange_of(request), self.reasoning_parser
         if exchange is not None:
             response = Response(exchange.turn)
         else:  # The request was rendered elsewhere, as for derender.
             start = reasoner.start if reasoner else Start.UNDECIDED
-            turn = read_turn(request, start, self._tool_parser is not None, reasoner is not None)
+            turn = read_turn(request, start, self.tool_parser is not None, reasoner is not None)
             response = Response(replace(turn, has_format=True) if self._is_told_of_format else turn)
         if reasoner is not None:
             reasoner.follow(response.parser.splitter)
@@ -135,7 +135,7 @@ class GlmParser(_WithoutStockTag):
     def _report(self, response: Response, ending: Ending, request: Any, is_streaming: bool) -> None:
         exchange = exchange_of(request) or Exchange(response.turn, request.request_id)
         exchange.finish(HOST.logger, response, ending)
-        if self._tool_parser:
+        if self.tool_parser:
             record_tool_parser_invocation(
                 is_tool_called=response.parser.reader.calls > 0, is_streaming=is_streaming, request=request
             )

@@ -7,7 +7,6 @@ from vllm.reasoning import ReasoningParser
 
 from glm_plugin.hosts.vllm.deltas import delta_of
 from glm_plugin.hosts.vllm.request import COVERS_REASONING
-from glm_plugin.hosts.vllm.seams import HOST
 from glm_plugin.parsing.events import Content, Reasoning
 from glm_plugin.parsing.prompt import start_of_ids
 from glm_plugin.parsing.splitter import ReasoningSplitter
@@ -15,9 +14,6 @@ from glm_plugin.schema.toolset import Toolset
 from glm_plugin.template.profile import UNKNOWN, profile_template
 from glm_plugin.vocabulary import vocabulary_of
 from glm_plugin.wire import CALL, THINK, THINK_END, Start
-
-# vLLM may choose Rust by itself, after the flags were checked. Its engine then still loads this module.
-HOST.warn_of_rust()
 
 
 class ReasoningEnd(NamedTuple):

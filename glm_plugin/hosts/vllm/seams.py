@@ -100,7 +100,7 @@ LOADED_TOOLS = Seam(
     "vllm.entrypoints.openai.responses.utils",
     "render_loaded_tools",
     "the reorder of searched tools",
-    is_required=False,
+    is_conditional=True,
 )
 # Flags are validated straight after this, by a function that is imported before plugins load.
 PARSE_ARGS = Seam(
