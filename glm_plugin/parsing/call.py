@@ -11,6 +11,8 @@ from glm_plugin.parsing.events import Repair
 from glm_plugin.parsing.head import NAME_REACH, Head
 from glm_plugin.parsing.value_end import AFTER_VALUE, EndJudge
 from glm_plugin.parsing.value_reader import Ending, ValueReader, value_signs
+from glm_plugin.parsing.value_writer import TEXT_HELD
+from glm_plugin.schema.fields import Field
 from glm_plugin.schema.toolset import Toolset
 from glm_plugin.wire import CALL, CALL_END, KEY, KEY_END, VALUE, VALUE_END
 
@@ -35,6 +37,7 @@ class CallScanner:
 
     __slots__ = (
         "_cursor",
+        "_field",
         "_gathered",
         "_key",
         "_newline_layout",
@@ -49,6 +52,7 @@ class CallScanner:
         "rests_on_guess",
         "stray_text",
     )
+    _field: Field
     _value: ValueReader
 
     def __init__(self, cursor: Cursor, tools: Toolset, head: Head) -> None:
@@ -209,21 +213,29 @@ class CallScanner:
             self._begin_value(self._key, space.removeprefix("\n") if self._newline_layout else space)
 
     def _begin_value(self, key: str, beginning: str = "") -> None:
-        cursor, arguments = self._cursor, self.arguments
-        field, signs = arguments.begin(key), value_signs(self._newline_layout)
-        text = beginning + cursor.take_text(signs)
-        # In an array or an object, even the usual ending may lie inside a string.
-        if not field.openers and cursor.match_arrived(_USUAL_VALUE_END):
-            cursor.skip(VALUE_END)
-            arguments.add_whole(text)
-            self._state = CallScanner._between_arguments
-        else:
-            judge = EndJudge(cursor, self._tools, arguments)
-            self._value = ValueReader(cursor, signs, judge, arguments.writer(), field, text)
-            self.awaited = VALUE_END
-            self._state = CallScanner._in_value
+        self._field = self.arguments.begin(key)
+        self._gathered.append(beginning)
+        self.awaited = VALUE_END
+        self._state = CallScanner._at_value
 
     # After `<arg_value>`.
+
+    def _at_value(self) -> None:
+        """Most values are short and end in the usual way. They need no reader of their own."""
+        cursor, arguments, signs = self._cursor, self.arguments, value_signs(self._newline_layout)
+        text = self._gathered[0] = self._gathered[0] + cursor.take_text(signs)
+        # In an array or an object, even the usual ending may lie inside a string.
+        if not self._field.openers:
+            if cursor.match_arrived(_USUAL_VALUE_END):
+                cursor.skip(VALUE_END)
+                arguments.add_whole(self._collect())
+                self._state = CallScanner._between_arguments
+                return
+            if len(text) < TEXT_HELD and cursor.sign(signs) == VALUE_END:
+                cursor.marker_after_gap(len(VALUE_END))  # Wait for it: nothing could be sent yet anyway.
+        judge = EndJudge(cursor, self._tools, arguments)
+        self._value = ValueReader(cursor, signs, judge, arguments.writer(), self._field, self._collect())
+        self._state = CallScanner._in_value
 
     def _in_value(self) -> None:
         value = self._value

@@ -8,7 +8,7 @@ SHORTEST_FENCE = 3
 INDENT = " \t\r>"
 """What may stand before a fence on its line. Lists indent their fences, and block quotes mark them."""
 
-_RUN_OR_NEWLINE = re.compile(r"`+|~{3,}|\n")
+_RUN_OR_NEWLINE = re.compile(r"``*|~~~+|\n")  # Each starts with a plain character, which `re` finds fast.
 _BATCH = 512
 
 
@@ -59,10 +59,13 @@ class CodeQuotes:
         return Quote(run, is_fence=bool(self._fence)) if run else None
 
     def _digest(self, text: str, following: str) -> None:
+        if not (self._fence or self._span or self._earlier_span or "`" in text or "~" in text):
+            _, newline, last_line = text.rpartition("\n")  # Of plain prose, nothing else matters.
+            self._at_line_start |= bool(newline)
+            self._pass_text(last_line)
+            return
         pos = 0
-        if not (self._fence or self._span or self._earlier_span or "`" in text or "~~~" in text):
-            pos = max(0, text.rfind("\n"))  # Of plain prose, only the last line matters.
-        for found in _RUN_OR_NEWLINE.finditer(text, pos):
+        for found in _RUN_OR_NEWLINE.finditer(text):
             self._pass_text(text[pos : found.start()])
             pos = found.end()
             if found.group() == "\n":

@@ -56,19 +56,21 @@ class Cursor:
     """A position in one stage's text.
 
     A stage calls `resume` and `pause` around each spell of reading, and holds the unread text in between.
-    `ahead` is always a distance from the position, and an offset is counted from the start of the text.
+    `ahead` is always a distance from the position, and an offset counts the text that the cursor has
+    seen. A stage passes plain tokens on without it, so only the distance between two offsets has a meaning.
     """
 
     __slots__ = (
+        "_allowance",
         "_base",
         "_drops_controls",
         "_furthest",
         "_is_cut",
         "_is_final",
         "_keepers",
+        "_kept_from",
         "_past",
         "_pos",
-        "_reread",
         "_shown_until",
         "_stop_token",
         "_text",
@@ -88,7 +90,11 @@ class Cursor:
         self._keepers = 0
         self._past: list[str] = []
         """The text before `_text`, while anyone keeps it."""
-        self._furthest = self._reread = 0
+        self._kept_from = 0
+        self._furthest = 0
+        """The furthest offset that a reader has gone back from."""
+        self._allowance = 0
+        """How many more characters may be read again. Kept text adds to it when it is first read."""
 
     # For the stage.
 
@@ -217,11 +223,13 @@ class Cursor:
 
     @property
     def may_go_back(self) -> bool:
-        """Whether a reader may start on a course that could end in `go_back`."""
-        return self._reread <= _REREADINGS * max(self._furthest, self.offset)
+        """Whether a reader may later `go_back` to this position. Text never read before always allows it."""
+        return self._allowance >= 0 or self.offset >= self._furthest
 
     def keep(self) -> int:
         """Keep the text from here on, until `release` is called. Returns the offset."""
+        if not self._keepers:
+            self._kept_from = self.offset
         self._keepers += 1
         return self.offset
 
@@ -238,8 +246,9 @@ class Cursor:
 
     def go_back(self, offset: int) -> None:
         """Return to an offset in the kept text, in order to read it again."""
+        first_read = max(0, self.offset - max(self._kept_from, self._furthest))
+        self._allowance += _REREADINGS * first_read - (self.offset - offset)
         self._furthest = max(self._furthest, self.offset)
-        self._reread += self.offset - offset
         self._move_to(offset)
 
     def _move_to(self, offset: int) -> None:

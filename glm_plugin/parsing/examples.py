@@ -42,6 +42,7 @@ class HeldExample:
         self._tools = tools
         self._quote = quote
         self._start = self._call_start = cursor.keep()
+        self._may_reread_call = cursor.may_go_back
         self._call: CallScanner | None = CallScanner(cursor, tools, head)
         self._place = _Place.AFTER_CALL
         self._closer_ends: list[int] = []
@@ -73,7 +74,7 @@ class HeldExample:
     def _pass_call(self, call: CallScanner) -> None:
         call.read()
         self._call, self._place = None, _Place.AFTER_CALL
-        if call.rests_on_guess and self._cursor.may_go_back:
+        if call.rests_on_guess and self._may_reread_call:
             # An example is often left unfinished, and then the scanner has run on past the code's end.
             self._cursor.go_back(self._call_start + len(CALL))
             self._place = _Place.IN_LINE
@@ -81,7 +82,7 @@ class HeldExample:
     def _meet_opener(self) -> None:
         head = read_head(self._cursor, self._tools)
         if isinstance(head, Head):
-            self._call_start = self._cursor.offset
+            self._call_start, self._may_reread_call = self._cursor.offset, self._cursor.may_go_back
             self._call = CallScanner(self._cursor, self._tools, head)
         else:
             self._cursor.skip(CALL)

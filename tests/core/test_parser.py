@@ -315,11 +315,14 @@ def steps_to_parse(text, streamed):
         READ_A + "x",
         OPEN_READ + "`",
         OPEN_READ + "a</arg_value>x<tool_call>",
+        OPEN_READ + "a</arg_value>x</tool_call>y",
+        call("read", {"path": '"</arg_key><arg_value>"'}) + "y",
+        "` <tool_call>ping</tool_call> ",
         '<tool_call>collect_preferences<arg_key>items</arg_key><arg_value>["',
     ],
 )
 def test_work_grows_linearly(unit, start, streamed):
-    small, large = (steps_to_parse(start + unit * (size // len(unit)), streamed) for size in (3000, 12000))
+    small, large = (steps_to_parse(start + unit * (size // len(unit)), streamed) for size in (2000, 8000))
     assert large < 5.5 * small
 
 

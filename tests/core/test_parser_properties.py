@@ -16,8 +16,12 @@ from tests.core.parsing import calls_of, outcome, parse_in_pieces, read
 from tests.rig.data import real_template, real_tools, template_index
 from tests.samples import TEXT, TOOLS, call, obj, tool, valid_arguments
 
+BRANCHES = [
+    obj({"any": kind, "text": {"const": word}})
+    for kind, word in [(TEXT, "other"), ({"type": ["integer", "array"]}, "list")]
+]
 MIXED = tool("mixed", obj({"any": {}, "list": {"type": "array"}, "maybe": {"type": ["string", "null"]}}))
-ALL_TOOLS = [*TOOLS, MIXED]
+ALL_TOOLS = [*TOOLS, MIXED, tool("union", {"oneOf": BRANCHES})]
 PIECES = [
     *wire.MARKERS * 2,
     *["write", "read", "ping", "mixed", "path", "text", "limit", "list", "any", "other"],
@@ -27,6 +31,9 @@ PIECES = [
         "  ",
         "`",
         "```",
+        "\n~~~",
+        "[gMASK]",
+        "<|user|>",
         "<",
         "</",
         "</arg_",
@@ -52,7 +59,7 @@ PIECES = [
     ],
     *[
         f"<tool_call>{name}<arg_key>{key}</arg_key><arg_value>"
-        for name, key in [("write", "path"), ("mixed", "list")]
+        for name, key in [("write", "path"), ("mixed", "list"), ("union", "any")]
     ],
     *[f"<arg_key>{key}</arg_key><arg_value>" for key in ("text", "limit", "any", "list")],
     '["' + "long text " * 30,
@@ -62,6 +69,9 @@ PIECES = [
 ]
 outputs = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 starts = st.sampled_from(list(Start))
+endings = st.sampled_from(
+    [(False, ""), (True, ""), (True, "</tool_call>"), (True, "</arg_value></tool_call>")]
+)
 cut_points = st.lists(st.integers(0, 400), max_size=60)
 
 
@@ -76,10 +86,18 @@ def random_outputs(count, seed=0):
 
 
 @settings(max_examples=500)
-@given(text=outputs | st.text(), cuts=cut_points, start=starts)
-def test_result_does_not_depend_on_how_the_text_is_cut(text, cuts, start):
-    whole = glm_plugin.parse(text, ALL_TOOLS, prompt=start)
-    assert outcome(parse_in_pieces(text, cuts, ALL_TOOLS, start)) == outcome(whole)
+@given(text=outputs | st.text(), cuts=cut_points, start=starts, ending=endings, drops_controls=st.booleans())
+def test_result_does_not_depend_on_how_the_text_is_cut(text, cuts, start, ending, drops_controls):
+    whole, streamed = (
+        parse_in_pieces(text, edges, ALL_TOOLS, start, *ending, drops_controls=drops_controls)
+        for edges in (None, cuts)
+    )
+    assert outcome(streamed) == outcome(whole)
+
+
+def test_running_out_of_rereadings_does_not_depend_on_how_the_text_is_cut():
+    for text, start in random_outputs(150, seed=2):
+        read(f"Plain words first. {text * 8}", ALL_TOOLS, start, cut=len(text) % 2 == 0)
 
 
 def test_a_call_is_valid_json_exactly_if_it_is_finished():
