@@ -50,7 +50,7 @@ class TokenCache:
         self._pieces: SizedCache[bytes, array[int]] = SizedCache(capacity)
 
     def encode(self, prompt: str, scope: Sequence[object], encode: Encode) -> Encoded:
-        """The same ids as `encode(prompt)`. `scope` holds the salt and all else that parts the prefix cache."""
+        """The same ids as `encode(prompt)`. `scope` is the salt, and whatever else limits sharing."""
         pieces = _pieces_of(prompt, scope)
         known, found = array("i"), 0
         for piece in pieces:
