@@ -105,7 +105,7 @@ def _diagnose(command: ServeCommand, chat_template: str | None, revision: str | 
         findings=findings,
         profile=profile,
         serve_commands=commands,
-        tips=[tip for host in hosts if (tip := checks.fastokens_tip(host, command))],
+        tips=[tip for host in hosts for tip in checks.tips(host, command)],
     )
 
 

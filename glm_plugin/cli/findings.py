@@ -15,6 +15,7 @@ from glm_plugin.hosts.policy import backend_name
 from glm_plugin.hosts.settings import settings
 from glm_plugin.hosts.sglang import seams as sglang
 from glm_plugin.hosts.vllm import seams as vllm
+from glm_plugin.hosts.vllm.engine import RAY_HOOK
 from glm_plugin.template.profile import TemplateProfile
 from glm_plugin.template.source import model_file
 from glm_plugin.wire import MARKERS, PARSER_NAMES
@@ -47,7 +48,7 @@ def of_host(host: Host) -> Iterator[Finding]:
         yield failure(
             "entry point", f"{host.entry_point_group} does not list the plugin. Install it with pip."
         )
-    for seam in host.seams:
+    for seam in host.common_seams:
         if problem := seam.problem():
             yield (failure if seam.is_required else warning)(
                 f"seam {seam.path}", f"Needed for {seam.purpose}: {problem}"
@@ -106,9 +107,17 @@ def of_fastokens(host: Host, command: ServeCommand) -> Iterator[Finding]:
         )
 
 
-def fastokens_tip(host: Host, command: ServeCommand) -> str | None:
-    if _uses_fastokens(host, command):
-        return None
+def tips(host: Host, command: ServeCommand) -> Iterator[str]:
+    if not _uses_fastokens(host, command):
+        yield _fastokens_tip(host)
+    if host is vllm.HOST and find_spec("ray"):
+        yield (
+            f'Under Ray Serve LLM, add "worker_process_setup_hook": "{RAY_HOOK}" to the runtime_env of the '
+            "LLMConfig, and name both parsers."
+        )
+
+
+def _fastokens_tip(host: Host) -> str:
     install = "" if find_spec("fastokens") else "run `pip install fastokens` and "
     switch = "set VLLM_USE_FASTOKENS=1" if host is vllm.HOST else "add --tokenizer-backend fastokens"
     return f"{host.name} tokenizes long new prompts faster with fastokens. To use it, {install}{switch}."

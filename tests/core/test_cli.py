@@ -1,6 +1,7 @@
 """The commands, where they need no host."""
 
 import json
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -219,6 +220,12 @@ def model(tmp_path, monkeypatch):
 def test_doctor_finds_the_model_among_the_flags(model, words, flags):
     command = json.loads(run("doctor", *words.split(), "--json").stdout)["serve_commands"][0]
     assert command.endswith(f" {model} --tool-call-parser glm47 {flags}")
+
+
+def test_doctor_serves_flash_with_its_media(model):
+    Path(model, "config.json").write_text('{"model_type": "glm5_next"}')
+    output = run("doctor", model).stdout
+    assert f"{model} --tool-call-parser glm47\n" in output and "Rust" not in output
 
 
 def test_doctor_does_not_guess_between_two_models(model):

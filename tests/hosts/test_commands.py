@@ -53,7 +53,7 @@ def test_doctor_names_each_bypass():
         "--tool-call-parser",
         "fastokens",
     ]
-    assert json.loads(result.stdout)["tips"] == []
+    assert "fastokens" not in str(json.loads(result.stdout)["tips"])
 
 
 def scripting(server, marks=None):
