@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from importlib import metadata
 from importlib.util import find_spec
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -136,11 +136,14 @@ def of_template(profile: TemplateProfile) -> Iterator[Finding]:
 
 
 def of_tokenizer(model: str, revision: str | None) -> Iterator[Finding]:
-    tokens = _config(model, "tokenizer.json", revision).get("added_tokens") or list(
-        _config(model, "tokenizer_config.json", revision).get("added_tokens_decoder", {}).values()
-    )
-    present = {token.get("content") for token in tokens}
-    if not tokens:
+    present: set[str] = set()
+    for name in ("tokenizer.json", "tokenizer_config.json"):
+        try:
+            present = present or _added_tokens(model, name, revision)
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
+            yield failure("tokenizer", f"{name} is damaged ({error}). Download it again.")
+            return
+    if not present:
         yield warning("tokenizer", "No list of added tokens was found, so the markers were not checked.")
     elif missing := [marker for marker in MARKERS if marker not in present]:
         yield failure(
@@ -150,11 +153,12 @@ def of_tokenizer(model: str, revision: str | None) -> Iterator[Finding]:
         yield ok("tokenizer", "Every marker is one token.")
 
 
-def _config(model: str, name: str, revision: str | None) -> dict[str, Any]:
-    """Empty where the file is missing or unreadable."""
+def _added_tokens(model: str, name: str, revision: str | None) -> set[str]:
+    """Empty where the file is missing, or cannot be had."""
     try:
         path = None if os.path.isfile(model) else model_file(model, name, revision)
         config = json.loads(path.read_bytes()) if path else {}
-    except (OSError, ValueError, RecursionError):
-        return {}
-    return config if isinstance(config, dict) else {}
+    except OSError:
+        return set()
+    tokens = config.get("added_tokens") or (config.get("added_tokens_decoder") or {}).values()
+    return {token.get("content") for token in tokens}

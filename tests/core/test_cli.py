@@ -246,3 +246,9 @@ def test_doctor_objects_to_another_familys_parser(model, words, objections, serv
     diagnosis = json.loads(run("doctor", model, *words.split(), "--json").stdout)
     assert [found["status"] for found in diagnosis["findings"] if "parser" in found["subject"]] == objections
     assert diagnosis["serve_commands"][0].endswith(f"{model} {served_with}")
+
+
+@pytest.mark.parametrize("text", ["", "version https://git-lfs.github.com/spec/v1", '{"added_tokens": [1]}'])
+def test_doctor_names_a_damaged_tokenizer_file(model, text):
+    Path(model, "tokenizer.json").write_text(text)
+    assert "failure tokenizer: tokenizer.json is damaged" in run("doctor", model).stdout
