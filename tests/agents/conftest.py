@@ -2,18 +2,20 @@ import pytest
 
 from tests.agents.isolation import has_only_loopback, missing_requirement
 from tests.agents.programs import CLIENTS, PACKAGES
-from tests.agents.session import drive
+from tests.agents.session import drive, model_outputs
 from tests.rig.model import model_folder, template
 from tests.rig.serve import HOST, Server
 
+DEFAULT_GLM = "5.3"
+
 
 def pytest_addoption(parser):
-    parser.addoption("--glm", choices=["4.7", "5.3"], default="5.3", help="whose chat template to serve")
+    parser.addoption("--glm", choices=["4.7", "5.3"], default=DEFAULT_GLM, help="the chat template to serve")
 
 
 @pytest.fixture(scope="session")
 def glm(request):
-    return request.config.getoption("--glm", "5.3")
+    return request.config.getoption("--glm", DEFAULT_GLM)
 
 
 @pytest.fixture(scope="session")
@@ -28,4 +30,5 @@ def server(glm):
 
 @pytest.fixture(scope="session", params=CLIENTS)
 def session(request, server, tmp_path_factory):
-    return drive(CLIENTS[request.param](tmp_path_factory.mktemp(request.param)), server)
+    client = CLIENTS[request.param](tmp_path_factory.mktemp(request.param))
+    return drive(client, server, model_outputs(client))

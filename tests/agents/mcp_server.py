@@ -24,7 +24,8 @@ TOOLS = [
         "inputSchema": {
             "type": "object",
             "properties": {
-                "labels": {"type": "array", "items": {"type": "string"}},
+                # Codex sorts the keys, so the optional one has a name that stays first.
+                "addons": {"type": "array", "items": {"type": "string"}},
                 "article": {"type": "string"},
                 "count": {"type": "integer"},
             },

@@ -8,6 +8,7 @@ import subprocess
 from tests.agents.isolation import bare_environment, has_only_loopback
 from tests.rig.environments import ENVIRONMENTS, run
 from tests.rig.model import CONFIG
+from tests.rig.serve import HOST
 
 INSTALLATION = ENVIRONMENTS / "agents"
 PACKAGES = INSTALLATION / "node_modules"
@@ -20,7 +21,7 @@ class Client:
     """One installation of a client, with a home and a project of its own under `folder`."""
 
     release: str
-    """As npm names it."""
+    """The package and its version, as npm takes them."""
     mcp_prefix: str
     """What the model sees before the name of a tool of the MCP server `shop`."""
     asks_to_keep_reasoning = True
@@ -95,6 +96,42 @@ class Codex(Client):
         return "exec_command", {"cmd": f"printf %s {shlex.quote(text)} > {shlex.quote(str(path))}"}
 
 
+class CodexWithCatalog(Codex):
+    """An entry for the model gives Codex a custom tool, `apply_patch`, and lets it defer MCP tools."""
+
+    # sglang drops tools of the type `tool_search`.
+    searches = HOST == "vllm"
+
+    def set_up(self, url, mcp_command):
+        super().set_up(url, mcp_command)
+        model = {
+            "slug": "glm",
+            "display_name": "GLM",
+            "base_instructions": "You write code.",
+            "apply_patch_tool_type": "freeform",
+            "supports_search_tool": self.searches,
+            "input_modalities": ["text"],
+            "shell_type": "unified_exec",
+            "truncation_policy": {"mode": "tokens", "limit": 10000},
+            "supported_reasoning_levels": [],
+            "experimental_supported_tools": [],
+            "support_verbosity": False,
+            "supported_in_api": True,
+            "visibility": "list",
+            "priority": 0,
+        }
+        catalog, settings = self.home / "models.json", self.home / ".codex" / "config.toml"
+        catalog.write_text(json.dumps({"models": [model]}))
+        settings.write_text(f"model_catalog_json = {json.dumps(str(catalog))}{settings.read_text()}")
+
+    def write_call(self, path, text):
+        lines = "".join(f"+{line}" for line in text.splitlines(keepends=True))
+        return "apply_patch", {"input": f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n"}
+
+    def search_calls(self, names):
+        return [("tool_search", {"query": "shop"})] if self.searches else []
+
+
 class ClaudeCode(Client):
     release = "@anthropic-ai/claude-code@2.1.358"
     mcp_prefix = "mcp__shop__"
@@ -112,6 +149,7 @@ class ClaudeCode(Client):
         (self.home / "mcp.json").write_text(json.dumps({"mcpServers": {"shop": shop}}))
 
     def command(self, task, resume):
+        # The package's own launcher, for installations that ran no install script.
         launcher = PACKAGES / "@anthropic-ai" / "claude-code" / "cli-wrapper.cjs"
         tools = ["--mcp-config", self.home / "mcp.json", "--allowedTools", "Write", "mcp__shop"]
         return ["node", launcher, "-p", task, *tools, *(["--continue"] if resume else [])]
@@ -165,6 +203,7 @@ class Opencode(Client):
 
 CLIENTS = {
     "codex": Codex,
+    "codex-with-catalog": CodexWithCatalog,
     "claude-code": ClaudeCode,
     "claude-code-without-search": ClaudeCodeWithoutSearch,
     "opencode": Opencode,

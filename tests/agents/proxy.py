@@ -30,9 +30,12 @@ class Exchange:
 
 
 class Proxy(HTTPServer):
-    """Serves one request at a time, so that a title's request cannot take the output of a turn."""
+    """Serves one request at a time, so that a title's request cannot take the output of a turn.
 
-    def __init__(self, server, outputs):
+    The outputs that are also in `cut` end as if `max_tokens` had run out.
+    """
+
+    def __init__(self, server, outputs, cut=()):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self._script_id = uuid.uuid4().hex
@@ -40,6 +43,7 @@ class Proxy(HTTPServer):
         self.exchanges = []
         self._server = server
         self._outputs = iter(outputs)
+        self._cut = cut
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -55,7 +59,8 @@ class Proxy(HTTPServer):
             return self._server.http.request(method, target, headers=headers, content=body)
         request = json.loads(body)
         output = next(self._outputs, None) if request.get("tools") else None
-        self._server.script(output or ASIDE, id=self._script_id, check_grammar=output is not None)
+        finish = "length" if output in self._cut else "stop"
+        self._server.script(output or ASIDE, id=self._script_id, finish=finish, check_grammar=bool(output))
         response = self._server.http.request(method, target, headers=headers, content=body)
         exchange = Exchange(path, request, response.status_code, response.text, output)
         self.exchanges.append(exchange)

@@ -15,9 +15,10 @@ FILE_TEXT = (
     '\n  {"id": 007, "path": "C:\\new\\u00e9"}\n\tif a < b && c: print(\'<b>$HOME</b>\')\n然后 🙂  \n\n'
 )
 # Each article is a string that would also read as a number.
-PARALLEL_ORDERS = [{"article": "1.50", "count": 2, "labels": ["gift", "é"]}, {"article": "42", "count": 30}]
+PARALLEL_ORDERS = [{"article": "1.50", "count": 2, "addons": ["gift", "é"]}, {"article": "42", "count": 30}]
 LATER_ORDER = {"article": "007", "count": 1}
 TASKS = [f"Write {FILE_NAME} and reserve two articles.", "Reserve one more."]
+BEFORE_SEARCH = "The shop's tools are not loaded."
 ANSWERS = ["The file is written, and both are reserved.", "The third is reserved too."]
 
 
@@ -42,7 +43,7 @@ def model_outputs(client):
     reserve = client.mcp_prefix + "reserve"
     return [
         "The file comes first.</think>I will write it." + call(*write),
-        *("The shop's tools are not loaded.</think>" + call(*search) for search in searches),
+        *(f"{BEFORE_SEARCH}</think>" + call(*search) for search in searches),
         "Both orders can go at once.</think>" + "".join(call(reserve, order) for order in PARALLEL_ORDERS),
         "That was all.</think>" + ANSWERS[0],
         "One more order.</think>" + call(reserve, LATER_ORDER),
@@ -50,11 +51,10 @@ def model_outputs(client):
     ]
 
 
-def drive(client, server):
-    outputs = model_outputs(client)
+def drive(client, server, outputs, cut=()):
     mcp_log = client.home / "mcp-calls.jsonl"
     mcp_log.touch()
-    with Proxy(server, outputs) as proxy:
+    with Proxy(server, outputs, cut) as proxy:
         client.set_up(proxy.url, [sys.executable, mcp_server.__file__, str(mcp_log)])
         runs = [client.run(f"{TASKS[0]} {proxy.mark}", resume=False), client.run(TASKS[1], resume=True)]
     mcp_calls = [json.loads(line) for line in mcp_log.read_bytes().splitlines()]

@@ -8,7 +8,17 @@ import pytest
 from glm_plugin.conversation import quoting_of
 from glm_plugin.wire import Quoting
 from tests.agents.mcp_server import receipt
-from tests.agents.session import ANSWERS, FILE_NAME, FILE_TEXT, LATER_ORDER, PARALLEL_ORDERS
+from tests.agents.programs import ClaudeCodeWithoutSearch, Codex, Opencode
+from tests.agents.session import (
+    ANSWERS,
+    BEFORE_SEARCH,
+    FILE_NAME,
+    FILE_TEXT,
+    LATER_ORDER,
+    PARALLEL_ORDERS,
+    drive,
+)
+from tests.samples import call
 
 
 def every_turn(session):
@@ -48,14 +58,14 @@ def test_the_file_is_written_exactly(session):
 
 def test_the_broken_tool_is_sent_and_shown_beside_the_working_one(session):
     turn = turn_that_wrote(session, "Both orders")
-    assert "#/$defs/Missing" in json.dumps(turn.request["tools"])
+    assert "#/$defs/Missing" in json.dumps(turn.request)
     for name in ("search", "reserve"):
         assert f'"name": "{session.client.mcp_prefix}{name}"' in turn.seen["prompt"]
 
 
 def test_the_working_tool_is_shown_required_first(session):
     prompt = turn_that_wrote(session, "Both orders").seen["prompt"]
-    assert prompt.index('"article": {') < prompt.index('"count": {') < prompt.rindex('"labels": {')
+    assert prompt.index('"article": {') < prompt.index('"addons": {')
 
 
 def test_parallel_calls_reach_the_mcp_server_with_their_types(session):
@@ -74,10 +84,8 @@ def test_results_reach_the_model_in_the_order_of_the_calls(session):
 def test_after_a_call_the_prompt_extends_the_last_one(session, glm):
     for earlier, later in pairwise(every_turn(session)):
         # GLM-4.7's template has no deferred tools, so a searched tool joins the list at the prompt's top.
-        list_grew = glm == "4.7" and earlier.request["tools"] != later.request["tools"]
-        if list_grew:
-            assert "ToolSearch" in earlier.output
-        elif ANSWERS[0] not in earlier.output:
+        list_grew = glm == "4.7" and BEFORE_SEARCH in earlier.output
+        if ANSWERS[0] not in earlier.output and not list_grew:
             assert_extends(earlier, later)
 
 
@@ -91,3 +99,15 @@ def test_after_a_user_turn_the_prompt_extends_the_last_one_with_its_reasoning(se
 def test_the_clients_own_text_does_not_loosen_the_grammar(session):
     for turn in every_turn(session):
         assert quoting_of(turn.request.get("messages") or turn.request["input"]) is Quoting.NONE
+
+
+@pytest.mark.parametrize("kind", [Codex, ClaudeCodeWithoutSearch, Opencode])
+def test_a_call_cut_between_arguments_is_not_run_and_the_session_goes_on(kind, server, tmp_path):
+    client = kind(tmp_path)
+    reserve = client.mcp_prefix + "reserve"
+    cut = "An order.</think>" + call(reserve, PARALLEL_ORDERS[1]).removesuffix("</tool_call>")
+    outputs = [cut, "Once more.</think>" + call(reserve, LATER_ORDER), "Done.</think>" + ANSWERS[1]]
+    session = drive(client, server, outputs, cut=[cut])
+    every_turn(session)
+    assert session.mcp_calls == [["reserve", LATER_ORDER]]
+    assert session.runs[-1].returncode == 0, session.runs[-1].stderr
