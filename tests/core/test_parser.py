@@ -10,6 +10,8 @@ import pytest
 import glm_plugin
 from glm_plugin import CallDelta, Content, Reasoning, Repair, Start
 from glm_plugin.parsing.prompt import start_of
+from glm_plugin.parsing.splitter import ReasoningSplitter
+from glm_plugin.schema.toolset import Toolset
 from tests.core.parsing import calls_of, parse_in_pieces, read
 from tests.corpus import CASES, score
 from tests.samples import INTEGER, PREFERENCES, TEXT, TOOLS, call, obj, tool
@@ -343,3 +345,28 @@ def test_arguments_are_not_ascii_escaped():
         json.dumps({"path": "中"}, ensure_ascii=False)
         == read(call("read", {"path": "中"}), TOOLS).tool_calls[0].arguments
     )
+
+
+def test_a_name_joined_to_its_key_is_split_only_if_there_is_one_way():
+    text = "<tool_call>getall_ids</arg_key><arg_value>a</arg_value></tool_call>"
+    get, get_all = tool("get", obj({"all_ids": TEXT})), tool("getall", obj({"_ids": TEXT}))
+    assert calls_of(read(text, [get])) == [("get", {"all_ids": "a"})]
+    assert read(text, [get, get_all]).content == text
+
+
+def test_only_one_newline_after_the_reasoning_is_layout():
+    assert read("Hm.</think>\n\n Ok", TOOLS, Start.REASONING).content == "\n Ok"
+
+
+@pytest.mark.parametrize("text", ["\n<think>Hm.</think></think>\nOk", f"<think>{READ_A}\n</think>\n"])
+def test_a_splitter_that_keeps_tags_loses_no_character(text):
+    splitter = ReasoningSplitter(Start.UNDECIDED, Toolset.from_definitions(TOOLS), keeps_tags=True)
+    assert "".join(splitter.feed(text, final=True)) == text
+
+
+def test_the_splitter_tells_which_opener_ends_the_reasoning():
+    splitter = ReasoningSplitter(Start.REASONING, Toolset.from_definitions(TOOLS))
+    splitter.feed(f"A `<tool_call>` like {READ_A}{READ_A} will do.")
+    assert (splitter.openers, splitter.may_end_in_calls) == (3, False)
+    splitter.feed(READ_A, final=True)
+    assert (splitter.openers, splitter.may_end_in_calls) == (3, True)

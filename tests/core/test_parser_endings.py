@@ -142,3 +142,8 @@ def test_text_after_the_final_feed_raises_and_an_empty_feed_gives_nothing(text, 
         assert not any(stage.feed("", final=True)) and not any(stage.feed(""))
         with pytest.raises(ParserFinishedError, match="final feed"):
             stage.feed("more")
+
+
+def test_a_cut_just_after_another_opener_does_not_finish_an_unclosed_call():
+    text = READ_A.removesuffix("</tool_call>") + "<tool_call>lim"
+    assert calls_of(read(text, TOOLS, cut=True)) == [("read", None)]

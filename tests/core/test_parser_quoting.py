@@ -165,3 +165,9 @@ def test_a_call_in_code_that_never_closes_runs(text, gap):
     message = read(text.replace("{}", call("read", arguments, gap)), TOOLS)
     assert calls_of(message) == [("read", arguments)] * text.count("{}")
     assert message.content == text.replace("{}", "")
+
+
+def test_half_a_pair_ends_before_an_undeclared_key_if_the_tool_takes_any():
+    arguments = {"a": HALF_PAIRS[2], "b": "x"}
+    tools = [tool("f", obj({}, additionalProperties=TEXT))]
+    assert calls_of(read(call("f", arguments), tools)) == [("f", arguments)]

@@ -91,3 +91,15 @@ def test_the_first_of_two_equal_keys_wins(second):
     message = read(call("read", {"path": "a", "limit": 1}).replace("<arg_key>limit", again), TOOLS)
     assert message.tool_calls[0].arguments == '{"path": "a", "limit": 1}'
     assert calls_of(message)[0][1]["path"] == "a" and message.repairs == [Repair.DUPLICATE_KEY]
+
+
+def test_a_whole_number_fits_a_field_of_numbers_however_it_is_listed():
+    tools = [tool("f", obj({"x": NUMBER, "y": {"enum": [0.5, "a"]}}))]
+    message = read(call("f", {"x": 3, "y": 1}), tools)
+    assert (message.tool_calls[0].arguments, message.repairs) == ('{"x": 3, "y": 1}', [])
+
+
+@pytest.mark.parametrize(("takes_any_key", "key"), [(False, "x"), (True, " x ")])
+def test_a_padded_key_is_trimmed_unless_the_tool_takes_any_key(takes_any_key, key):
+    tools = [tool("f", obj({"x": TEXT}, additionalProperties=takes_any_key))]
+    assert calls_of(read(call("f", {" x ": "a"}), tools)) == [("f", {key: "a"})]
