@@ -10,7 +10,7 @@ COLOURS = {"vllm": "#2b6cb0", "sglang": "#c05621", "grammar": "#2f855a"}
 
 def draw(results):
     bars = [
-        ("grammar" if suite == "grammar" else release.partition("==")[0], row)
+        ("grammar" if suite in ("grammar", "masks") else release.partition("==")[0], row)
         for (suite, release), rows in results.items()
         for row in rows
         if row.is_headline

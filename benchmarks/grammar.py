@@ -1,10 +1,9 @@
-"""Our tag against xgrammar's own `glm_4_7` tag, on the real tools and vocabulary, with one thread."""
+"""What our tag and xgrammar's own `glm_4_7` tag accept, and how their compile time grows, on real tools."""
 
-import json
 import random
 import statistics
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 
 import xgrammar
 
@@ -12,11 +11,10 @@ import glm_plugin
 from benchmarks.rows import cpu_seconds, report, seed
 from tests.grammar import masks
 from tests.rig.data import HAS_DATA, NO_DATA, distinct_tools, real_tools
-from tests.rig.model import tokenizer, vocabulary_size
+from tests.rig.model import tokenizer
 from tests.samples import call, strict, valid_arguments
 
 WALKS = 10_000
-PROSE = "The report for next week lists three open items, and each one needs a short reply."
 BUILDERS = {
     "stock": lambda tools: xgrammar.get_model_structural_tag(
         "glm_4_7", list(map(strict, tools)), reasoning=False
@@ -47,74 +45,20 @@ def new_compiler():
     return xgrammar.GrammarCompiler(masks.tokenizer_info(), max_threads=1)
 
 
-def report_each(name, values, unit, **options):
+def report_each(name, values, unit):
     for kind, suffix in OURS.items():
-        report(name + suffix, values["stock"], values[kind], unit, **(options if kind == "default" else {}))
-
-
-def in_declared_order(value, schema):
-    """So that stock accepts it too. Unions and references are left shuffled."""
-    if isinstance(value, list):
-        return [in_declared_order(item, schema.get("items") or {}) for item in value]
-    properties = schema.get("properties")
-    if not isinstance(value, dict) or not properties:
-        return value
-    return {key: in_declared_order(value[key], sub) for key, sub in properties.items() if key in value}
-
-
-def mask_times(grammar, ids):
-    matcher, bitmask, times = (
-        xgrammar.GrammarMatcher(grammar),
-        xgrammar.allocate_token_bitmask(1, vocabulary_size()),
-        [],
-    )
-    for token in ids:
-        started = time.thread_time_ns()
-        matcher.fill_next_token_bitmask(bitmask)
-        times.append((time.thread_time_ns() - started) / 1e3)
-        if not matcher.accept_token(token):
-            return None
-    return times
-
-
-def time_masks(grammars, tools, rng, samples):
-    for definition in tools:
-        function = definition["function"]
-        for arguments in valid_arguments(definition, rng, 1, words=PROSE.split()):
-            parts = [(False, PROSE + "<tool_call>" + function["name"])]
-            for key, value in in_declared_order(arguments, function["parameters"]).items():
-                is_json = not isinstance(value, str)
-                text = json.dumps(value, ensure_ascii=False) if is_json else value
-                parts += [(False, f"<arg_key>{key}</arg_key><arg_value>"), (is_json, text + "</arg_value>")]
-            turn = [
-                (is_json, token)
-                for is_json, text in [*parts, (False, "</tool_call>")]
-                for token in masks.encode(text)
-            ]
-            runs = {
-                kind: [mask_times(g, [token for _, token in turn]) for _ in range(2)]
-                for kind, g in grammars.items()
-            }
-            if all(first for first, _ in runs.values()):
-                for kind, passes in runs.items():
-                    samples[kind] += [
-                        (is_json, min(times)) for (is_json, _), *times in zip(turn, *passes, strict=True)
-                    ]
+        report(name + suffix, values["stock"], values[kind], unit)
 
 
 def measure_lists(rng):
     tools = rng.sample(distinct_tools(), len(distinct_tools()))
-    warm_up, pool, samples = tools[:30], tools[30:], defaultdict(list)
+    warm_up, pool = tools[:30], tools[30:]
     for size, count in [(10, 15), (50, 9), (200, 3)]:
-        compilers, seconds = Compilers(warm_up), []
+        compilers = Compilers(warm_up)
         lists = [pool[start : start + size] for start in range(0, size * count, size)]
-        for some in lists:
-            grammars, times = compilers.compile(some)
-            seconds.append(times)
-            if size == 50:
-                time_masks(grammars, some, rng, samples)
+        seconds = [compilers.compile(some)[1] for some in lists]
         medians = {kind: statistics.median(times[kind] for times in seconds) * 1e3 for kind in BUILDERS}
-        report_each(f"Compile, {size} unseen tools", medians, "ms", is_headline=size == 50)
+        report_each(f"Compile, {size} unseen tools", medians, "ms")
         if size < 200:
             report(
                 f"Compile, {size} tools, against sglang's EBNF",
@@ -125,17 +69,6 @@ def measure_lists(rng):
     report_each(
         "Compile, 30 tools, new compiler", {kind: s * 1e3 for kind, s in compilers.cold.items()}, "ms"
     )
-
-    for name, statistic, only_json in [
-        ("Mask in JSON values, mean", statistics.fmean, True),
-        ("Mask, whole turn, p99", lambda times: statistics.quantiles(times, n=100)[98], False),
-        ("Mask, whole turn, mean", statistics.fmean, False),
-    ]:
-        values = {
-            kind: statistic([t for is_json, t in times if is_json or not only_json])
-            for kind, times in samples.items()
-        }
-        report_each(name, values, "µs", is_headline="mean" in name)
     return warm_up
 
 

@@ -1,6 +1,6 @@
 """Measure stock and the plugin side by side, checking that the results are right.
 
-python benchmarks/run.py                       everything, about an hour
+python benchmarks/run.py                       everything, about two hours
 python benchmarks/run.py parser grammar        some suites
 python benchmarks/run.py --chart FILE.svg      also draw the main ratios
 """
@@ -20,12 +20,18 @@ from tests.rig.environments import NEWEST, prepare, run
 VLLM, SGLANG = NEWEST
 # The grammar's figures do not depend on the host, and only sglang runs a model on a CPU.
 SUITES = {
+    "turns": NEWEST,
+    "slips": NEWEST,
     "parser": NEWEST,
     "serving": NEWEST,
     "requests": NEWEST,
     "overhead": NEWEST,
     "library": (SGLANG,),
+    "masks": (SGLANG,),
     "grammar": (SGLANG,),
+    "costly": (SGLANG,),
+    "rust": (VLLM,),
+    "detection": (SGLANG,),
     "sampling": (SGLANG,),
 }
 

@@ -113,6 +113,7 @@ def announce(
     tool_parser: str | None,
     reasoning_parser: str | None,
     grammar: str,
+    token_cache: str,
 ) -> None:
     """The start-up line. It also makes the counters appear, at zero."""
     if not is_first("announce"):
@@ -121,11 +122,12 @@ def announce(
     announce_captures(logger)
     logger.info(
         "glm-plugin %s active: template %s; tool parser %s; reasoning parser %s; "
-        "required-first order %s; grammar %s",
+        "token cache %s; required-first order %s; grammar %s",
         __version__,
         profile.describe(),
         tool_parser or "none",
         reasoning_parser or "none",
+        token_cache,
         "on" if _reorders(profile) else "off",
         grammar,
     )

@@ -9,6 +9,7 @@ from glm_plugin.hosts.policy import GrammarPolicy, announce
 from glm_plugin.hosts.sglang import anthropic, seams
 from glm_plugin.hosts.sglang.sampling import TagSetter
 from glm_plugin.hosts.sglang.serving import GlmChat, GlmResponses
+from glm_plugin.hosts.sglang.tokenizing import cache_tokens
 from glm_plugin.hosts.sglang.tool_detector import strict_level
 from glm_plugin.template.profile import UNKNOWN, TemplateProfile, profile_renderer, profile_template
 from glm_plugin.vocabulary import vocabulary_of
@@ -28,8 +29,14 @@ def activate(serving: Any) -> None:
         covers_reasoning = serving.reasoning_parser in (*seams.REASONING_PARSER_NAMES, None)
         _patch_serving(TagSetter(serving.glm_policy, serving.glm_vocabulary, covers_reasoning))
     grammar = serving.glm_policy.describe() if serving.tool_call_parser in seams.TOOL_PARSER_NAMES else "off"
+    token_cache = cache_tokens(serving, seams.CONVERT_REQUEST, seams.MAKE_REQUEST, seams.ENCODE)
     announce(
-        seams.HOST.logger, serving.glm_profile, serving.tool_call_parser, serving.reasoning_parser, grammar
+        seams.HOST.logger,
+        serving.glm_profile,
+        serving.tool_call_parser,
+        serving.reasoning_parser,
+        grammar,
+        token_cache,
     )
 
 

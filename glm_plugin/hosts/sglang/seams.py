@@ -91,6 +91,11 @@ PREFILL = Seam(
 THINKING_SWITCH = Seam(
     _CHAT, "OpenAIServingChat.apply_reasoning_enabled", "Anthropic thinking", is_required=False
 )
+# The first has a chat request's salt, as `MAKE_REQUEST` has for Responses. The second tokenizes the prompt.
+CONVERT_REQUEST = Seam(
+    _CHAT, "OpenAIServingChat._convert_to_internal_request", "the token cache", is_required=False
+)
+ENCODE = Seam(_CHAT, "parallel_prompt_encode", "the token cache", ("encode_kwargs",), is_required=False)
 REMOVED_CHOICES = Seam(
     "sglang.srt.arg_groups.choices", "REMOVED_CHOICES", "the name glm45", is_required=False
 )

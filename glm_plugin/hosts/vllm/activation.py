@@ -11,6 +11,7 @@ from glm_plugin.hosts.unfinished import convert_without_unfinished_calls
 from glm_plugin.hosts.vllm import responses, seams
 from glm_plugin.hosts.vllm.constraint import GlmOnlineRenderer, validate_unless_own
 from glm_plugin.hosts.vllm.rendering import take_over_rendering
+from glm_plugin.hosts.vllm.tokenizing import cache_tokens
 from glm_plugin.hosts.vllm.tool_parser import GlmToolParser
 
 
@@ -24,7 +25,15 @@ def activate(online: Any, options: Mapping[str, Any]) -> None:
         grammar = online.glm_policy.describe()
         if is_first("patch serving"):
             _patch_serving()
-    announce(seams.HOST.logger, profile, options.get("tool_parser"), options.get("reasoning_parser"), grammar)
+    token_cache = cache_tokens(online.renderer, (seams.CHAT, seams.RESPONSES, seams.MESSAGES))
+    announce(
+        seams.HOST.logger,
+        profile,
+        options.get("tool_parser"),
+        options.get("reasoning_parser"),
+        grammar,
+        token_cache,
+    )
 
 
 def _policy(online: Any) -> GrammarPolicy:

@@ -102,6 +102,27 @@ LOADED_TOOLS = Seam(
     "the reorder of searched tools",
     is_conditional=True,
 )
+# The renderer gets a request's salt only after tokenizing. These two and `MESSAGES` have it before.
+CHAT = Seam(
+    "vllm.entrypoints.openai.chat_completion.serving",
+    "OpenAIServingChat.create_chat_completion",
+    "the token cache",
+    is_required=False,
+)
+RESPONSES = Seam(
+    "vllm.entrypoints.openai.responses.serving",
+    "OpenAIServingResponses.create_responses",
+    "the token cache",
+    is_required=False,
+)
+# The token cache supplies the ids here, from the worker threads in the renderer's `_executor`.
+TOKENIZE = Seam(
+    "vllm.renderers.base",
+    "BaseRenderer.tokenize_prompt_async",
+    "the token cache",
+    ("prompt", "params"),
+    is_required=False,
+)
 # Flags are validated straight after this, by a function that is imported before plugins load.
 PARSE_ARGS = Seam(
     "vllm.utils.argparse_utils",
