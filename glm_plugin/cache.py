@@ -13,7 +13,8 @@ class SizedCache(Generic[K, V]):
     """A least-recently-used cache, bounded by the size of its entries, which clients choose."""
 
     def __init__(self, capacity: int) -> None:
-        self._capacity = self._room = capacity
+        self._capacity = capacity
+        self.size = 0
         self._entries: OrderedDict[K, tuple[V, int]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -30,7 +31,7 @@ class SizedCache(Generic[K, V]):
         with self._lock:
             if key not in self._entries and size <= self._capacity:
                 self._entries[key] = value, size
-                self._room -= size
-                while self._room < 0:
-                    self._room += self._entries.popitem(last=False)[1][1]
+                self.size += size
+                while self.size > self._capacity:
+                    self.size -= self._entries.popitem(last=False)[1][1]
         return value

@@ -1,6 +1,8 @@
 """The ids of GLM's markers, which differ between versions and so come from the tokenizer."""
 
+import re
 from collections.abc import Sequence
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Protocol
 
 from glm_plugin.cache import SizedCache
@@ -25,12 +27,23 @@ class Vocabulary:
         """Only the markers that are single tokens."""
         self.roles = frozenset(self.ids[role] for role in ROLES if role in self.ids)
         self.stops = tuple(self.ids[stop] for stop in STOPS if stop in self.ids)
+        self.stops_in_rules = self.stops if _rules_can_name_stops() else ()
+        """The stop tokens that a grammar may name."""
 
     def encode(self, text: str) -> Sequence[int]:
         return self._tokenizer.encode(text, add_special_tokens=False)
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(ids), skip_special_tokens=False))
+
+
+def _rules_can_name_stops() -> bool:
+    """xgrammar 0.2.8, which vLLM has before 0.35, never allows a stop token that a rule names."""
+    try:
+        release = tuple(map(int, re.findall(r"\d+", version("xgrammar"))[:3]))
+    except PackageNotFoundError:  # The tag is for a sampler elsewhere.
+        return True
+    return release > (0, 2, 8)
 
 
 # An entry keeps its tokenizer alive, so no other object can get the same `id`.

@@ -57,9 +57,8 @@ class Arguments(MemberWriter):
             name = self.rules.add(f"{opening} {value}")
             return Member(name, name)
         # The three forms share one rule for the key, so that its masks are computed once.
-        opening, (closed, abandoned) = self.rules.add(opening), self._text.value
-        name = self.rules.add(f"{opening} {closed}")
-        return Member(name, name, abandoned and self.rules.add(f"{opening} {abandoned}"))
+        opening = self.rules.add(opening)
+        return Member(*[self.rules.add(f"{opening} {form}") for form in self._text.value])
 
     def _value(self, node: Node) -> str | None:
         """The value and its closer, or None where any text will do."""

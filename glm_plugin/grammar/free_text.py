@@ -36,10 +36,14 @@ _LEAD = "[ `\"'(*/\u201c\u300c\uff08\u3001\u4e00-\u9fff]"
 
 
 class RawValue(NamedTuple):
-    closed: str
-    """Any string with its closer, or else `abandoned`."""
+    """The rules of a raw value, for the three forms of its member."""
+
+    more: str
+    """Any string with its closer."""
+    last: str
+    """That, or else `abandoned`."""
     abandoned: str
-    """A string that lacks its closer and ends the turn in `</tool_call>`. Empty without a vocabulary."""
+    """A string that lacks its closer and ends the turn in `</tool_call>`."""
 
 
 class FreeText:
@@ -50,6 +54,7 @@ class FreeText:
         self._rules = rules
         self._markers = markers
         self._name_initials = name_initials
+        self._stops = rules.vocabulary.stops_in_rules if rules.vocabulary else ()
         self._slips = [text for text in (*CALL_MARKERS, ASSISTANT) if text not in _DATA[quoting]]
 
     def thought(self) -> str:
@@ -58,7 +63,7 @@ class FreeText:
 
     def abandoned_thought(self) -> str:
         """Reasoning that ends the turn in a call, where the grammar could not refuse that call."""
-        if self.quoting is Quoting.ALL and self._end_of_turn:
+        if self.quoting is Quoting.ALL:
             return f"{self._reasoning} {self._end_of_turn}"
         return ""
 
@@ -124,10 +129,10 @@ class FreeText:
             name = self._rules.reserve()
             return self._rules.define(name, " | ".join([*endings, *(f"{text} {name}" for text in resumed)]))
 
-        if not self._end_of_turn:
-            return RawValue(ending_in(closed), "")
         abandoned = [f"{text} {self._end_of_turn}" for text in open_ended]
-        return RawValue(ending_in(closed + abandoned), ending_in(abandoned))
+        last = ending_in(closed + abandoned)
+        # Nothing can follow a stop token, so where one ends the turn, a single rule serves for both.
+        return RawValue(last if self._stops else ending_in(closed), last, ending_in(abandoned))
 
     @cached_property
     def _reasoning(self) -> str:
@@ -137,12 +142,12 @@ class FreeText:
     def _end_of_turn(self) -> str:
         """`</tool_call>` and a stop token. xgrammar allows that token only where it completes the grammar.
 
-        No other text may come before it, or `<|user|>` in an edited template would end the turn.
+        No other text may come before it, or `<|user|>` in an edited template would end the turn. Where
+        the stop tokens cannot be named, the closer alone completes the grammar, which allows them too.
         """
-        vocabulary = self._rules.vocabulary
-        if vocabulary is None or not vocabulary.stops:
-            return ""
-        return f"{literal(CALL_END)} Token({', '.join(map(str, vocabulary.stops))})"
+        if not self._stops:
+            return literal(CALL_END)
+        return f"{literal(CALL_END)} Token({', '.join(map(str, self._stops))})"
 
     def _mention_start(self, words: str) -> str:
         return self._text_starting(wire.prose_after_call_opener(self._name_initials), words)

@@ -1,4 +1,12 @@
 from importlib.util import find_spec
 
-# xgrammar brings torch along, so it is only in the hosts' environments.
-collect_ignore_glob = [] if find_spec("xgrammar") else ["test_*.py"]
+import pytest
+
+
+class _SkippedModule(pytest.Module):
+    def collect(self):
+        pytest.skip("needs xgrammar, which is in the dependency group `grammar` and beside each host")
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return None if find_spec("xgrammar") else _SkippedModule.from_parent(parent, path=module_path)

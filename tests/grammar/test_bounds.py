@@ -13,6 +13,7 @@ from glm_plugin.grammar.numbers import Bound
 from glm_plugin.grammar.patterns import translate
 from glm_plugin.grammar.rules import literal
 from glm_plugin.schema.pattern_tree import read_pattern
+from tests.patterns import random_pattern
 
 
 def grammar_of(pattern):
@@ -56,20 +57,10 @@ def test_a_range_takes_exactly_its_numbers(integer):
             assert bool(grammar and accepts(grammar, f"{value:f}")) == (above and below), (low, high, value)
 
 
-def random_pattern(rng, depth=0):
-    parts = []
-    for _ in range(rng.randint(1, 3)):
-        atom = rng.choice(["a", "b", "<", r"\.", ".", "[ab]", "[^a]", r"\d", r"\W", r"[\w-]", "é"])
-        if depth < 2 and rng.random() < 0.3:
-            atom = "(" + "|".join(random_pattern(rng, depth + 1) for _ in range(rng.randint(1, 2))) + ")"
-        parts.append(atom + rng.choice(["", "", "", "?", "*", "+", "{2}", "{0,2}", "+?"]))
-    return "".join(parts)
-
-
 def test_a_pattern_is_exact_without_special_characters_and_refuses_no_match_with_them():
     rng, checked = random.Random(0), 0
     for _ in range(400):
-        pattern = rng.choice(["^", "^", ""]) + random_pattern(rng) + rng.choice(["$", "$", ""])
+        pattern = random_pattern(rng)
         translation = translate(read_pattern(pattern), ((ord("<"), ord("<")),))
         if not any(translation):
             continue

@@ -10,7 +10,6 @@ from glm_plugin import Quoting, Start, wire
 from tests.corpus import SLIPS, score_slips
 from tests.grammar.damage import damaged
 from tests.grammar.masks import allows, compile_tag, faults_of_turn, first_refusal, walk
-from tests.grammar.test_tag import needs_stops_in_rules
 from tests.rig.data import HAS_DATA, distinct_tools
 from tests.rig.model import STOPS
 from tests.samples import INTEGER, TEXT, TOOLS, call, obj, strict, tool, valid_arguments
@@ -34,7 +33,6 @@ def play(case, text, finish="stop"):
     return refusal and refusal[1], {**response, "finish_reason": "tool_calls" if calls else "stop"}
 
 
-@needs_stops_in_rules
 @pytest.mark.parametrize("case", WITHOUT_FORMAT, ids=[case["id"] for case in WITHOUT_FORMAT])
 def test_the_slips(case):
     assert score_slips.check(case, play) is None
@@ -83,7 +81,6 @@ def test_a_damaged_call_is_refused_before_a_marker_is_in_a_value_or_is_read_as_i
     assert refused > 200 and repaired > 3
 
 
-@needs_stops_in_rules
 def test_where_markers_are_data_a_turn_can_end_inside_a_raw_value():
     ended = 0
     for _, grammar, _, text in damaged_turns(Quoting.ALL):
@@ -95,7 +92,6 @@ def test_where_markers_are_data_a_turn_can_end_inside_a_raw_value():
     assert ended > 20
 
 
-@needs_stops_in_rules
 @pytest.mark.parametrize("quoting", Quoting)
 @pytest.mark.parametrize(("name", "key"), [("write", "text"), ("wide", "k0"), ("wide", "k7")])
 def test_the_way_out_is_open_with_required_keys_unwritten(quoting, name, key):

@@ -1,7 +1,6 @@
 """What the tag allows and blocks."""
 
 import itertools
-from importlib.metadata import version
 
 import pytest
 
@@ -16,9 +15,6 @@ from tests.samples import INTEGER, PING, READ, TEXT, TOOLS, call, obj, strict, t
 
 READ_A = call("read", {"path": "a"})
 PINGED = call("ping")
-needs_stops_in_rules = pytest.mark.skipif(
-    version("xgrammar") == "0.2.8", reason="this xgrammar does not allow a stop token that a rule names"
-)
 
 
 def takes(schema, value, is_strict=False):

@@ -1,0 +1,176 @@
+"""No schema stalls the server, outgrows a cache or reaches another request. benchmarks/costly.py has the times."""
+
+import copy
+import gc
+import json
+import os
+import subprocess
+import sys
+import tracemalloc
+
+import pytest
+
+from glm_plugin import Start, parse, reorder_tools, structural_tag
+from glm_plugin.cache import SizedCache
+from glm_plugin.grammar import tag as tags
+from glm_plugin.grammar.choice import Choice
+from glm_plugin.schema import parameters as schemas
+from glm_plugin.schema.budget import Budget, OverBudgetError
+from glm_plugin.schema.relaxation import TOO_COSTLY
+from glm_plugin.schema.toolset import Toolset
+from tests.costly import FAMILIES, properties, ref, words
+from tests.rig.data import real_tools
+from tests.samples import INTEGER, PREFERENCES, READ, TEXT, call, obj, tool
+
+each_family = pytest.mark.parametrize("family", FAMILIES)
+
+
+@pytest.fixture(autouse=True)
+def empty_caches(monkeypatch):
+    for module in (schemas, tags):
+        monkeypatch.setattr(module, "_cache", SizedCache(module.CACHE_BYTES))
+
+
+def tag_of(tools):
+    return tags.tag_for(Toolset.from_definitions(tools), Choice(), None)
+
+
+def too_costly(tools):
+    return {(each.tool, each.keyword) for each in tag_of(tools).relaxed if TOO_COSTLY in each.reason}
+
+
+def test_a_denied_expense_costs_nothing_and_what_is_held_back_returns():
+    budget = Budget(100)
+    with budget.holding_back(1 / 4), pytest.raises(OverBudgetError):
+        budget.spend(75), budget.spend(1)
+    budget.spend(25)
+    assert (budget.spent, budget.ran_out) == (100, True)
+
+
+@each_family
+def test_the_steps_and_the_grammar_grow_no_faster_than_the_request(family):
+    tools = FAMILIES[family](600)
+    size, toolset = len(json.dumps(tools)), Toolset.from_definitions(tools)
+    assert sum(parameters.steps for _, parameters in toolset.checked) < 300_000 + 2 * size
+    ebnf = tag_of(tools).ebnf
+    assert ebnf.count("\n") < 20_000 + size / 6 and len(ebnf) < 2_000_000 + 20 * size
+
+
+@pytest.mark.parametrize(
+    ("family", "n", "keyword"),
+    [
+        ("key patterns beside keys", 300, "patternProperties"),
+        ("counted key patterns", 10, "patternProperties"),
+        ("wide patterns", 10, "pattern"),
+        ("ambiguous patterns", 12, "pattern"),
+        ("number ranges", 200, "maximum"),
+        ("one enum in many unions", 200, "enum"),
+        ("open objects", 200, "additionalProperties"),
+        ("many keys", 4000, "properties"),
+        ("unions that multiply", 20, "anyOf"),
+        ("recursive intersections", 100, "schema"),
+    ],
+)
+def test_a_costly_part_is_relaxed_and_the_tools_around_it_are_not(family, n, keyword):
+    relaxed = too_costly([READ, *FAMILIES[family](n), PREFERENCES])
+    assert ("f", keyword) in relaxed and {name for name, _ in relaxed} == {"f"}
+
+
+def test_a_relaxed_enum_keeps_its_type_and_the_other_properties():
+    tools = [tool("f", obj({"inner": obj({"big": {"enum": words(40_000)}}), "small": {"enum": ["kept"]}}))]
+    assert [(each.path, each.keyword) for each in tag_of(tools).relaxed] == [
+        ("/properties/inner/properties/big", "enum")
+    ]
+    assert '"kept"' in tag_of(tools).ebnf and words(40_000)[0] not in tag_of(tools).ebnf
+
+
+def test_an_enum_of_5000_is_enforced_and_written_once_for_500_uses():
+    values = words(5000)
+    uses = [{"anyOf": [ref("E"), {"type": "null"}], "description": str(at)} for at in range(250)]
+    uses += [{**ref("E"), "description": str(at)} for at in range(250)]
+    tag = tag_of(
+        [tool("f", obj({f"p{at}": use for at, use in enumerate(uses)}, **{"$defs": {"E": {"enum": values}}}))]
+    )
+    assert not tag.relaxed and tag.ebnf.count(values[0]) == 1
+
+
+def test_a_schema_that_its_own_steps_do_not_cover_gets_the_requests_spare_ones():
+    [costly] = FAMILIES["wide union at the root"](30)
+    assert schemas.read_parameters(schemas.encode(costly["function"]["parameters"]), False).ran_out
+    assert not too_costly([costly])
+    assert len(Toolset.from_definitions([costly]).signature("f").shapes) == 30
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize("all_strict", [False, True])
+def test_all_real_tools_together_are_within_the_budget(all_strict):
+    tools = Toolset(Toolset.from_definitions(real_tools()), all_strict)
+    assert not [each for each in tags.tag_for(tools, Choice(), None).relaxed if TOO_COSTLY in each.reason]
+
+
+def test_a_request_gets_the_same_grammar_whatever_came_before_and_in_any_process():
+    script = """
+import sys, zlib
+from glm_plugin import structural_tag
+from tests.costly import FAMILIES
+lists = [generate(60) for generate in FAMILIES.values()]
+lists.append([{**each["function"], "name": f"t{at}"} for at, each in enumerate(sum(lists, []))])
+tags = {at: structural_tag(lists[at]) for at in range(len(lists))[:: int(sys.argv[1])]}
+print([zlib.crc32(tags[at].encode()) for at in sorted(tags)])
+"""
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", script, step], env={**os.environ, "PYTHONHASHSEED": seed}
+        )
+        for step, seed in [("1", "1"), ("-1", "2")]
+    )
+    assert first == second
+
+
+def test_no_response_changes_the_types_of_a_later_one():
+    patterns = {letter: {"type": "string", "title": letter} for letter in "abcdefghijklmn"}
+    tools = [tool("f", obj({}, patternProperties=patterns))]
+
+    def arguments(keys):
+        [found] = parse(call("f", dict.fromkeys(keys, "1")), tools, prompt=Start.ANSWER).tool_calls
+        return json.loads(found.arguments)
+
+    before = arguments(["ab", "z"])
+    arguments(words(1000, 8, "abcdefghijklmn"))
+    assert before == arguments(["ab", "z"]) == {"ab": "1", "z": 1}
+
+
+def test_checking_a_value_against_a_recursive_union_is_bounded():
+    branches = [{"type": "array", "items": ref("U"), "required": [str(at)]} for at in range(200)]
+    [(_, parameters)] = Toolset.from_definitions(properties([ref("U")], U={"anyOf": branches})).checked
+    node = parameters.signature.shapes[0].properties["p0"]
+    assert not node.accepts(1) and node.accepts([[[1]]])
+
+
+def test_editing_a_reordered_tool_changes_neither_the_argument_nor_a_later_result():
+    sent = [tool("f", obj({"n": {**INTEGER, "enum": [1]}, "a": dict(TEXT)}, ["a"]))]
+    original, tag = copy.deepcopy(sent), structural_tag(sent)
+    schema = reorder_tools(sent)[0]["function"]["parameters"]
+    schema["properties"]["n"]["enum"].append(2), schema["properties"]["a"].clear(), schema["required"].clear()
+    assert sent == original == reorder_tools(sent)
+    assert structural_tag(sent, parallel_tool_calls=False) != tag == structural_tag(original)
+
+
+@each_family
+def test_the_caches_hold_no_more_than_they_count(family):
+    tools = FAMILIES[family](80)
+    tag_of(tools)  # So that modules and the automata of key orders are not counted.
+    schemas._cache, tags._cache = SizedCache(2**40), SizedCache(2**40)
+    tracemalloc.start()
+    try:
+        for _, parameters in Toolset.from_definitions(tools).checked:
+            for key in parameters.signature.keys:
+                parameters.signature.field(key)
+        gc.collect(1)
+        for_schemas = tracemalloc.get_traced_memory()[0]
+        tag_of(tools)
+        gc.collect()
+        for_tag = tracemalloc.get_traced_memory()[0] - for_schemas
+    finally:
+        tracemalloc.stop()
+    assert for_schemas <= schemas._cache.size and for_tag <= tags._cache.size + 10_000
