@@ -19,9 +19,9 @@ from glm_plugin.schema.signature import Signature
 from glm_plugin.wire import CALL_MARKERS
 
 _NO_ARGUMENTS: Schema = {"type": "object", "additionalProperties": False}
-# Reading a schema may take this much by its own right. Real tools use under a fifth of it.
-_STEPS_FOR_A_SCHEMA = 200
-_STEPS_FOR_A_BYTE = 1
+# Reading a schema may take this much by its own right. Real tools use about a quarter of it.
+_STEPS_FOR_A_SCHEMA = 300
+_BYTES_FOR_A_STEP = 4
 
 
 class Parameters:
@@ -34,7 +34,7 @@ class Parameters:
         """Equal for parameters that were read alike."""
         self._relaxed: list[Relaxation] = []
         reader = Reader(self._document(_decode(source)), strict)
-        budget = Budget(_STEPS_FOR_A_SCHEMA + _STEPS_FOR_A_BYTE * len(source) + extra_steps)
+        budget = Budget(_STEPS_FOR_A_SCHEMA + len(source) // _BYTES_FOR_A_STEP + extra_steps)
         self.root = self._resolve(reader, Resolver(strict, budget))
         shapes = [shape for shape in self.root.shapes if "object" in shape.types]
         self.signature = Signature([self._without_unspellable_keys(shape) for shape in shapes])

@@ -19,7 +19,7 @@ from glm_plugin.schema.values import Values
 
 # Unions that meet multiply. Past this many combinations the later union is left unchecked.
 _MAX_COMBINATIONS = 256
-_STEPS_FOR_A_NODE = 8
+_STEPS_FOR_A_NODE = 10
 _STEPS_FOR_A_SHAPE = 10
 
 _Parts = tuple[Part, ...]

@@ -27,7 +27,7 @@ Tool = tuple[str, object, bool]
 
 # A schema that its own steps do not cover is read again with extra ones, until the request has spent
 # its spare steps. The extra is a fixed amount, so that the result can be cached for other requests.
-_EXTRA_STEPS = 200_000
+_EXTRA_STEPS = 150_000
 _SPARE_STEPS = 100_000
 
 

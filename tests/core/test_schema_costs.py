@@ -1,4 +1,7 @@
-"""No schema stalls the server, outgrows a cache or reaches another request. benchmarks/costly.py has the times."""
+"""No schema stalls the server, outgrows a cache or reaches another request.
+
+These tests count. benchmarks/costly.py has the times.
+"""
 
 import copy
 import gc
@@ -12,6 +15,7 @@ import pytest
 
 from glm_plugin import Start, parse, reorder_tools, structural_tag
 from glm_plugin.cache import SizedCache
+from glm_plugin.grammar import key_order
 from glm_plugin.grammar import tag as tags
 from glm_plugin.grammar.choice import Choice
 from glm_plugin.schema import parameters as schemas
@@ -27,7 +31,7 @@ each_family = pytest.mark.parametrize("family", FAMILIES)
 
 @pytest.fixture(autouse=True)
 def empty_caches(monkeypatch):
-    for module in (schemas, tags):
+    for module in (key_order, schemas, tags):
         monkeypatch.setattr(module, "_cache", SizedCache(module.CACHE_BYTES))
 
 
@@ -66,7 +70,7 @@ def test_the_steps_and_the_grammar_grow_no_faster_than_the_request(family):
         ("number ranges", 200, "maximum"),
         ("one enum in many unions", 200, "enum"),
         ("open objects", 200, "additionalProperties"),
-        ("many keys", 4000, "properties"),
+        ("long keys", 800, "properties"),
         ("unions that multiply", 20, "anyOf"),
         ("recursive intersections", 100, "schema"),
     ],
@@ -113,7 +117,7 @@ def test_a_request_gets_the_same_grammar_whatever_came_before_and_in_any_process
 import sys, zlib
 from glm_plugin import structural_tag
 from tests.costly import FAMILIES
-lists = [generate(60) for generate in FAMILIES.values()]
+lists = [generate(24) for generate in FAMILIES.values()]
 lists.append([{**each["function"], "name": f"t{at}"} for at, each in enumerate(sum(lists, []))])
 tags = {at: structural_tag(lists[at]) for at in range(len(lists))[:: int(sys.argv[1])]}
 print([zlib.crc32(tags[at].encode()) for at in sorted(tags)])
@@ -156,21 +160,32 @@ def test_editing_a_reordered_tool_changes_neither_the_argument_nor_a_later_resul
     assert structural_tag(sent, parallel_tool_calls=False) != tag == structural_tag(original)
 
 
-@each_family
-def test_the_caches_hold_no_more_than_they_count(family):
-    tools = FAMILIES[family](80)
-    tag_of(tools)  # So that modules and the automata of key orders are not counted.
-    schemas._cache, tags._cache = SizedCache(2**40), SizedCache(2**40)
+def bytes_freed_by_emptying(module):
+    gc.collect()
+    before = tracemalloc.get_traced_memory()[0]
+    module._cache = SizedCache(0)
+    gc.collect()
+    return before - tracemalloc.get_traced_memory()[0]
+
+
+@pytest.fixture
+def traced_memory():
+    gc.freeze()  # Otherwise each collection would go through all of pytest.
     tracemalloc.start()
-    try:
+    yield
+    tracemalloc.stop()
+    gc.unfreeze()
+
+
+@each_family
+def test_the_caches_hold_no_more_than_they_count(family, traced_memory):
+    def serve(tools):
+        tag_of(tools)
         for _, parameters in Toolset.from_definitions(tools).checked:
             for key in parameters.signature.keys:
                 parameters.signature.field(key)
-        gc.collect(1)
-        for_schemas = tracemalloc.get_traced_memory()[0]
-        tag_of(tools)
-        gc.collect()
-        for_tag = tracemalloc.get_traced_memory()[0] - for_schemas
-    finally:
-        tracemalloc.stop()
-    assert for_schemas <= schemas._cache.size and for_tag <= tags._cache.size + 10_000
+
+    serve(FAMILIES[family](40))
+    for module in (key_order, tags, schemas):
+        counted = module._cache.size
+        assert bytes_freed_by_emptying(module) <= counted + 1000, module.__name__

@@ -4,28 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from glm_plugin import Quoting, Start, wire
+from glm_plugin import Quoting, Start
 from glm_plugin.cache import SizedCache
 from glm_plugin.grammar import tag as tags
 from glm_plugin.grammar.choice import Choice
 from glm_plugin.schema import parameters as schemas
 from glm_plugin.schema.toolset import Toolset
-from glm_plugin.vocabulary import Vocabulary
+from tests.core.markers import marker_vocabulary
 from tests.samples import INTEGER, obj
-
-
-class MarkerTokenizer:
-    """Knows only the markers, from the id `first` on."""
-
-    def __init__(self, first):
-        self._texts = dict(enumerate({*wire.MARKERS, *wire.ROLES, *wire.STOPS}, first))
-
-    def encode(self, text, add_special_tokens):
-        return [token for token, known in self._texts.items() if known == text]
-
-    def decode(self, ids, skip_special_tokens):
-        return "".join(self._texts[token] for token in ids)
-
 
 LIMITED = obj({"n": {**INTEGER, "maximum": 5}})
 TOOLS = [("a", LIMITED, False), ("b", {}, False)]
@@ -45,8 +31,8 @@ CHANGES = {
     "parallel": ({}, {"choice": Choice(parallel=False)}),
     "parallel if required": ({"choice": Choice(True)}, {"choice": replace(Choice(True), parallel=False)}),
     "vocabulary": (
-        {"vocabulary": Vocabulary(MarkerTokenizer(1))},
-        {"vocabulary": Vocabulary(MarkerTokenizer(2))},
+        {"vocabulary": marker_vocabulary(1)},
+        {"vocabulary": marker_vocabulary(2)},
     ),
     "start": ({"start": Start.UNDECIDED}, {"start": Start.REASONING}),
     "quoting": ({"quoting": Quoting.CALL_TAGS}, {"quoting": Quoting.ALL}),
