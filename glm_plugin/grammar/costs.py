@@ -14,9 +14,12 @@ from glm_plugin.schema.values import Values
 FOR_A_REQUEST = 640_000
 FOR_A_BYTE_OF_SCHEMA = 4
 
+RULES_THAT_DOUBLE_A_COST = 35_000
+"""Each state sets up a parser for the whole grammar, so all costs grow with the number of rules."""
+
 RULE = 30
 KEY_ORDER_STATE = 45
-COUNTED_REPEAT = 1000
+COUNTED_REPEAT = 3000
 PATTERN_CHARACTER = 8
 """For reading and rewriting a pattern, whether or not it is then used."""
 NUMBER_RANGE = 200

@@ -107,7 +107,7 @@ class Rules:
 
     @property
     def is_crowded(self) -> bool:
-        """Past the size of about 400 real tools, each further rule slows the compile of all."""
+        """Past the size of about 600 real tools, each further rule slows the compile of all."""
         return self._count > _CROWDED
 
     def pay(self, cost: int, once_for: Hashable = None) -> bool:
@@ -118,7 +118,7 @@ class Rules:
         if once_for in self._paid:
             return True
         try:
-            self.budget.spend(cost)
+            self.budget.spend(cost + cost * self._count // costs.RULES_THAT_DOUBLE_A_COST)
         except OverBudgetError:
             return False
         if once_for is not None:

@@ -19,7 +19,7 @@ from glm_plugin.schema.signature import Signature
 from glm_plugin.wire import CALL_MARKERS
 
 _NO_ARGUMENTS: Schema = {"type": "object", "additionalProperties": False}
-# Reading a schema may take this much by its own right. Real tools use about a quarter of it.
+# Reading a schema may take this much by its own right. Real tools use about a seventh of it.
 _STEPS_FOR_A_SCHEMA = 300
 _BYTES_FOR_A_STEP = 4
 
