@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from glm_plugin import __version__
+from glm_plugin.cli.check import check
 from glm_plugin.cli.detect import detect
 from glm_plugin.cli.doctor import doctor
 from glm_plugin.cli.parse import parse
@@ -33,6 +34,7 @@ def _options(
     pass
 
 
+app.command()(check)
 app.command()(detect)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(doctor)
 app.command()(parse)

@@ -24,7 +24,7 @@ def run(*arguments, **options):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
 
 
-@pytest.mark.parametrize("command", ["detect", "doctor", "parse", "verify"])
+@pytest.mark.parametrize("command", ["check", "detect", "doctor", "parse", "verify"])
 def test_help_has_an_example_and_json(command):
     output = run(command, "--help").stdout
     assert f"Example: glm-plugin {command}" in output and "--json" in output
