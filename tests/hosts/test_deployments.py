@@ -188,7 +188,10 @@ def test_each_parser_works_beside_another_familys():
     [
         pytest.param("glm-5.3", glm53_folder, AUTO, marks=pytest.mark.real_data),
         pytest.param(
-            "glm-5.3-flash", flash_folder, ["--tool-call-parser", "glm"], marks=pytest.mark.real_data
+            "glm-5.3-flash",
+            flash_folder,
+            ["--tool-call-parser", "glm", "--disable-radix-cache"],
+            marks=pytest.mark.real_data,
         ),
         pytest.param(
             "glm-5.3",
@@ -200,7 +203,8 @@ def test_each_parser_works_beside_another_familys():
     ids=["GLM-5.3", "GLM-5.3-Flash", "by name"],
 )
 def test_the_python_renderer_gets_the_whole_plugin(name, folder, flags):
-    with Server(folder(real_template(name)) if folder else model_folder(template("5.3")), flags) as server:
+    model = folder(real_template(name)) if folder else model_folder(template("5.3"))
+    with Server(model, flags, program=[ENGINE[0].with_name("sglang_dsa_server.py")]) as server:
         assert re.search(f"Python chat template:? '?{name}(?!-)", server.log)
         for api, stream in WAYS:
             reply = ask(server, "Hm.</think>" + READ_A, TOOLS, api, stream, script={"check_grammar": True})
@@ -225,7 +229,9 @@ def test_a_headless_engine_without_parser_flags_lets_the_model_think_and_then_ap
         {"env": {"RIG_OUTPUT": "Hm.</think>" + READ_A}, "program": ENGINE},
     )
     engine = Server(model, ["--headless", *link], **options)
-    frontend = Server(model, [*GLM47, "--data-parallel-size-local", "0", *link], **options)
+    frontend = Server(
+        model, [*GLM47, "--enable-scale-out", "--data-parallel-size-local", "0", *link], **options
+    )
     try:
         with frontend:
             client = openai_client(frontend.url)
@@ -243,6 +249,10 @@ def test_a_headless_engine_without_parser_flags_lets_the_model_think_and_then_ap
             assert thought.content[0].text == "Hm." and "read" not in [
                 getattr(item, "name", "") for item in rest
             ]
+            # A render response asks for the reasoning parser too, of whichever engine it is sent to.
+            body = {**request, "messages": messages, "tools": TOOLS}
+            rendered = frontend.http.post("/v1/chat/completions/render", json=body).raise_for_status().json()
+            assert rendered["reasoning_parser_kwargs"]["chat_template_kwargs"]["glm_plugin_reasoner"]
     finally:
         engine.stop()
 

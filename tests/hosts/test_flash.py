@@ -214,7 +214,7 @@ def test_the_whole_plugin_applies_beside_an_image_in_every_api(frontends):
 def test_an_operator_who_chose_rust_keeps_it_and_is_told(frontends):
     python, rust = frontends
     assert "frontend=rust" in rust.log and "frontend=python" in python.log
-    assert "bypasses the plugin" in rust.log and "glm-plugin:" not in python.log
+    assert rust.log.count("bypasses the plugin") == 1 and "glm-plugin:" not in python.log
     assert key_order(rust.seen(ask(rust, "Hm.</think>Ok", TOOLS).mark)["prompt"]) == [
         "prompt",
         "choices",

@@ -34,6 +34,7 @@ RAY_SETTINGS = {
     "RAY_SERVE_PROXY_HEALTH_CHECK_TIMEOUT_S": "600",
     "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "600",
     "RAY_worker_register_timeout_seconds": "600",
+    "RAY_worker_niceness": "0",  # Or any other job starves them.
     "RAY_DEDUP_LOGS": "0",
 }
 

@@ -6,7 +6,7 @@ os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
 os.environ.setdefault("DO_NOT_TRACK", "1")
 os.environ.setdefault("HF_HUB_OFFLINE", "1")
 
-import vllm.platforms
+from vllm import platforms
 from vllm.platforms.interface import UnspecifiedPlatform
 
 
@@ -16,4 +16,4 @@ class NoDevicePlatform(UnspecifiedPlatform):
     device_name = device_type = "cpu"
 
 
-vllm.platforms.current_platform = NoDevicePlatform()
+platforms.current_platform = NoDevicePlatform()
