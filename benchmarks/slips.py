@@ -53,8 +53,12 @@ def compare_masks(servers, gap, rng, counts):
             name = definition["function"]["name"]
             right = call(name, arguments, gap)
             counts["right calls"] += 1
-            for side, server in servers.items():
-                counts[side, "right calls"] += play(server, tools, thought + right)[0] is None
+            takes = {
+                side: play(server, tools, thought + right)[0] is None for side, server in servers.items()
+            }
+            counts.update((side, "right calls") for side in servers if takes[side])
+            if not takes["stock"]:  # Then its refusal of a damaged one says nothing of the damage.
+                continue
             damages = list(damaged(right))
             for damage in rng.sample(damages, min(DAMAGES_A_CALL, len(damages))):
                 plays = {side: play(server, tools, thought + damage.text) for side, server in servers.items()}
