@@ -18,6 +18,7 @@ from tests.agents.session import (
     PARALLEL_ORDERS,
     drive,
 )
+from tests.rig.data import HAS_DATA
 from tests.samples import call
 
 
@@ -82,9 +83,10 @@ def test_results_reach_the_model_in_the_order_of_the_calls(session):
 
 
 def test_after_a_call_the_prompt_extends_the_last_one(session, glm):
+    # GLM-4.7's template and the stand-in defer no tools, so a found one joins the list at the prompt's top.
+    defers_tools = glm == "5.3" and HAS_DATA
     for earlier, later in pairwise(every_turn(session)):
-        # GLM-4.7's template has no deferred tools, so a searched tool joins the list at the prompt's top.
-        list_grew = glm == "4.7" and BEFORE_SEARCH in earlier.output
+        list_grew = BEFORE_SEARCH in earlier.output and not defers_tools
         if ANSWERS[0] not in earlier.output and not list_grew:
             assert_extends(earlier, later)
 
