@@ -61,7 +61,7 @@ def coverage(tool: Tool) -> list[Verdict]:
     ]
     if isinstance(schema, dict) and not tools.name_faults:
         verdicts += _of_other_keywords(schema, is_strict, relaxed)
-    return sorted(verdicts, key=lambda verdict: verdict.path)
+    return sorted(verdicts, key=lambda verdict: (verdict.path, verdict.keyword))
 
 
 def _of_other_keywords(root: Schema, is_strict: bool, relaxed: tuple[Relaxation, ...]) -> Iterator[Verdict]:
@@ -80,7 +80,7 @@ def _of_other_keywords(root: Schema, is_strict: bool, relaxed: tuple[Relaxation,
         seen.add(id(schema))
         for keyword, value in schema.items():
             is_set = value is not None or keyword == "const"
-            if is_set and keyword not in here and (status := _status(keyword, value, is_strict)):
+            if is_set and keyword not in here and (status := _status(schema, keyword, is_strict)):
                 yield Verdict(path, keyword, *status)
         for step, sub in subschemas(schema):
             keyword = step.partition("/")[0]
@@ -91,16 +91,26 @@ def _of_other_keywords(root: Schema, is_strict: bool, relaxed: tuple[Relaxation,
             waiting.append((paths.get(id(target), schema["$ref"].partition("#")[2]), target))
 
 
-def _status(keyword: str, value: object, is_strict: bool) -> tuple[Status, str] | None:
+def _status(schema: Schema, keyword: str, is_strict: bool) -> tuple[Status, str] | None:
     """None for an annotation."""
     if keyword in _READ_AS_ANOTHER:
         return Status.RELAXED, f"it is read as {_READ_AS_ANOTHER[keyword]}"
+    if keyword == "required" and (undeclared := _undeclared_required_keys(schema)):
+        return Status.ENFORCED, f"{undeclared[0]!a:.80} is not among the properties beside it"
     if keyword in _ENFORCED:
         return Status.ENFORCED, ""
-    if keyword == "format" and str(value) not in FORMATS:
+    if keyword == "format" and str(schema[keyword]) not in FORMATS:
         return Status.FREE, "the grammar does not know this format"
     if keyword in _ENFORCED_IF_STRICT:
         return (Status.ENFORCED, "") if is_strict else (Status.FREE, "only a strict tool is held to it")
     if keyword in NEVER_ENFORCED_BOUNDS and not is_strict:
         return Status.FREE, "not even a strict tool is held to it"
     return None
+
+
+def _undeclared_required_keys(schema: Schema) -> list[str]:
+    """Such a key is often a misspelling, and every call then has to write it."""
+    required, properties = schema["required"], schema.get("properties")
+    if not isinstance(required, list) or not isinstance(properties, dict):
+        return []
+    return [key for key in required if isinstance(key, str) and key not in properties]

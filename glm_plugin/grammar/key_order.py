@@ -70,17 +70,21 @@ def any_order(
         # The number of optional keys bounds a gap, so that a call still has to end.
         gap = repeat(rules.choice(member.more for member in loose), 0, None if extras else len(optional))
         loose_last = rules.choice(member.last for member in loose)
-        if abandoned := [member.abandoned for member in loose if member.abandoned]:
-            loose_abandoned = rules.choice(abandoned)
+        if ways_out := [member.abandoned for member in loose if member.abandoned]:
+            loose_abandoned = rules.choice(ways_out)
 
+    more, last, abandoned = zip(*tracked, strict=True) if tracked else ((), (), ())
     names: list[str] = []
     for steps, last_keys, early_keys, is_complete in _states(len(tracked), len(required), window):
-        ways = [f"{tracked[key].more} {names[after]}" for key, after in steps if names[after]]
+        ways = []
+        for key, after in steps:
+            if names[after]:
+                ways.append(f"{more[key]} {names[after]}")
         for key in last_keys:
-            ways.append(tracked[key].last)
+            ways.append(last[key])
         for key in early_keys:
-            if tracked[key].abandoned:
-                ways.append(tracked[key].abandoned)
+            if abandoned[key]:
+                ways.append(abandoned[key])
         if loose_ending := loose_last if is_complete else loose_abandoned:
             ways.append(loose_ending)
         # A state from which nothing can follow has no rule, and one name needs no second.
@@ -92,14 +96,18 @@ def any_order(
 
 def _afford(rules: Rules, required: int, optional: int) -> tuple[bool, int]:
     """Whether the optional keys are tracked, and the window: the best that the budget covers."""
+
+    def pay(rules_needed: int) -> bool:
+        return rules.pay_for_refinement(costs.KEY_ORDER_STATE * rules_needed)
+
+    count = required + optional
     for reach in (_REDUCED,) if rules.is_crowded else (_FULL, _REDUCED):
-        count = required + optional
-        if count <= reach.if_all_are_tracked and rules.pay(costs.KEY_ORDER_STATE * 2**count):
+        if count <= reach.if_all_are_tracked and pay(2**count):
             return True, count
-        if required <= reach.if_only_required_are and rules.pay(2 * costs.KEY_ORDER_STATE * 2**required):
+        # With loose keys, each state has a second rule for the gap.
+        if required <= reach.if_only_required_are and pay(2 * 2**required):
             return False, required
-    windowed_states = required * 2 ** (_WINDOW - 1)
-    if required <= _MAX_WINDOWED and rules.pay(2 * costs.KEY_ORDER_STATE * windowed_states):
+    if required <= _MAX_WINDOWED and pay(required * 2**_WINDOW):
         return False, _WINDOW
     return False, 1  # The price of a required key covers this.
 

@@ -103,6 +103,8 @@ class MemberWriter(ABC):
         return self.member(self.named_key(key), self.usable(node))
 
     def _unnamed_members(self, shape: Shape, patterns: list[KeyPattern]) -> list[Member]:
+        if not patterns and shape.extra is None:
+            return []
         keyed = [(self._key_for(pattern, shape), pattern.node) for pattern in patterns]
         if shape.extra is not None:
             keyed.append((None, shape.extra))
@@ -133,7 +135,7 @@ class MemberWriter(ABC):
     def _key_other_than(self, declared: Collection[str], shape: Shape) -> str:
         # A character of several bytes is several states, and each has more ways out.
         size = sum(len(char.encode()) ** 2 for key in declared for char in key)
-        if self.rules.pay(costs.CHARACTER_IN_TRIE * size, once_for=(tuple(declared), self)):
+        if self.rules.pay_for_refinement(costs.CHARACTER_IN_TRIE * size, once_for=(tuple(declared), self)):
             return self.other_key(declared)
         reason = f"a declared key may also be written as an undeclared one: {TOO_COSTLY}"
         self.rules.relax(shape.path, "additionalProperties", reason)

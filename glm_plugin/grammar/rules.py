@@ -60,7 +60,10 @@ class Rules:
     def add(self, body: str) -> str:
         name = self._names.get(body)
         if name is None:
-            name = self._names[body] = self.define(self.reserve(), body)
+            # This is `define(reserve(), body)`, written out because a request runs it thousands of times.
+            self._count += 1
+            name = self._names[body] = f"r{self._count}"
+            self._lines.append(f"{name} ::= {body}\n")
         return name
 
     def choice(self, alternatives: Iterable[str]) -> str:
@@ -107,8 +110,8 @@ class Rules:
 
     @property
     def is_crowded(self) -> bool:
-        """Past the size of about 600 real tools, each further rule slows the compile of all."""
-        return self._count > _CROWDED
+        """Whether rules are to be spent sparingly: past about 600 real tools, or half the budget."""
+        return self._count > _CROWDED or self.budget.left < costs.FOR_A_REQUEST // 2
 
     def pay(self, cost: int, once_for: Hashable = None) -> bool:
         """Whether the budget covers rules of this cost. If not, the caller writes cheaper ones.
@@ -124,6 +127,11 @@ class Rules:
         if once_for is not None:
             self._paid.add(once_for)
         return True
+
+    def pay_for_refinement(self, cost: int, once_for: Hashable = None) -> bool:
+        """`pay`, for rules that matter less than the keys and types that are still to be written."""
+        with self.budget.holding_back(1 / 2):
+            return self.pay(cost, once_for)
 
     def relax(self, path: str, keyword: str, reason: str) -> None:
         self._relaxed.append(Relaxation(path, keyword, reason))

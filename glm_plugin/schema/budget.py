@@ -21,6 +21,10 @@ class Budget:
         self.ran_out = False
         """Whether anything was ever denied."""
 
+    @property
+    def left(self) -> int:
+        return self._limit - self.spent
+
     def spend(self, steps: int) -> None:
         """Pay for work before doing it. What is denied costs nothing, so smaller work can go on."""
         if self.spent + steps > self._limit:
@@ -34,7 +38,7 @@ class Budget:
     @contextmanager
     def holding_back(self, fraction: float) -> Iterator[None]:
         """Set aside some of what is left, so that one costly part cannot starve those after it."""
-        held_back = int((self._limit - self.spent) * fraction)
+        held_back = int(self.left * fraction)
         self._limit -= held_back
         try:
             yield

@@ -76,7 +76,7 @@ class Reader:
 
     def _read(self, part: Part, schema: Schema) -> None:
         for keyword, value in schema.items():
-            if value is None and keyword not in ("const", "default"):
+            if keyword == "description" or (value is None and keyword not in ("const", "default")):
                 continue
             if read := _CONSTRAINTS.get(keyword):
                 part.has_constraints = True
@@ -110,6 +110,9 @@ class Reader:
             self.relaxed.append(Relaxation(part.path, "$ref", "other documents are never fetched"))
 
     def _read_type(self, part: Part, keyword: str, value: Any) -> None:
+        if isinstance(value, str) and (named := types_named(value)):
+            part.types = named
+            return
         types: frozenset[str] = frozenset()
         for name in value if isinstance(value, list) else [value]:
             named = types_named("null" if name is None else str(name))

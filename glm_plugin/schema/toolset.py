@@ -55,7 +55,8 @@ class Toolset:
                 parameters = read_parameters(source, strict or self.all_strict)
             except SchemaError as error:
                 raise error.in_tool(name) from None
-            if parameters.ran_out and spare_steps > 0:
+            # A huge schema would gain little for the cost of a second reading.
+            if parameters.ran_out and parameters.steps < _EXTRA_STEPS and spare_steps > 0:
                 parameters = read_parameters(source, strict or self.all_strict, _EXTRA_STEPS)
                 spare_steps -= parameters.steps
             readings.append((name, parameters))
@@ -103,7 +104,8 @@ class Toolset:
         return signature
 
     def _read_signature(self, name: str) -> Signature:
-        if len(self.names) == len(self._tools):
+        # Where all tools have been read, a schema too large for the cache must not be read again.
+        if "readings" not in vars(self) and len(self.names) == len(self._tools):
             _, schema, strict = self.names[name]
             parameters = read_parameters(encode(schema), strict or self.all_strict)
             if not parameters.ran_out:  # Then the other tools have no bearing on it.

@@ -48,7 +48,7 @@ def test_each_keyword_is_listed_once_by_its_path(run):
     assert places(report, "relaxed") == [("/properties/limit", "not")]
     assert places(report, "free") == [("/$defs/Query", "pattern"), ("/properties/limit", "maximum")]
     assert places(report, "enforced") == [
-        *[("", "type"), ("", "properties"), ("", "required")],
+        *[("", "properties"), ("", "required"), ("", "type")],
         *[("/$defs/Query", "type"), ("/properties/limit", "type"), ("/properties/query", "$ref")],
     ]
     assert report["reordered"] == [
@@ -88,6 +88,11 @@ def test_one_tool_past_a_limit_leaves_the_others_reported(run):
     first, second, third = json.loads(run(tools, "--json").stdout)["tools"]
     assert first["refused"] and "deeper than the limit" in first["malformed"][0]["reason"]
     assert places(second, "relaxed") == places(third, "relaxed") == [("", "name")]
+
+
+def test_a_required_key_that_only_looks_like_a_property_is_pointed_out(run):
+    result = run([tool("f", obj({"caf\u00e9": TEXT}, ["cafe\u0301"]))])
+    assert "required: 'cafe\\u0301' is not among the properties" in result.stdout
 
 
 def test_a_tools_text_cannot_drive_the_terminal(run):

@@ -69,7 +69,7 @@ def test_the_steps_and_the_grammar_grow_no_faster_than_the_request(family):
         ("ambiguous patterns", 12, "pattern"),
         ("number ranges", 200, "maximum"),
         ("one enum in many unions", 200, "enum"),
-        ("open objects", 200, "additionalProperties"),
+        ("open objects", 60, "additionalProperties"),
         ("long keys", 800, "properties"),
         ("unions that multiply", 20, "anyOf"),
         ("recursive intersections", 100, "schema"),
