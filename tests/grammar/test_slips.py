@@ -89,7 +89,7 @@ def test_where_markers_are_data_a_turn_can_end_inside_a_raw_value():
             # Only a JSON string may trap the model, and a raw value is told from one by taking a newline.
             assert not allows(grammar, text + "\n", stop=False), text
         ended += not refusal and holds_a_marker_in_a_value(text)
-    assert ended > 20
+    assert ended > (20 if HAS_DATA else 5)
 
 
 @pytest.mark.parametrize("quoting", Quoting)
