@@ -98,12 +98,12 @@ def test_one_line_loads_the_plugin_under_ray_and_the_engine_warns_without_it(run
         pytest.skip("needs a network namespace, to keep Ray on this machine")
     with_line = example("LLMConfig(")
     (tmp_path / "with_line.py").write_text(with_line)
-    (tmp_path / "without.py").write_text(re.sub(".*worker_process_setup_hook.*\n", "", with_line))
+    (tmp_path / "without.py").write_text(re.sub(".*callback_config.*\n", "", with_line))
     command = [sys.executable, RIG / "ray_serve.py", json.dumps(REQUEST), "with_line.py", "without.py"]
     output = run(*ONLY_LOOPBACK, "env", "RIG_PRINT_SEEN=1", *command)
     for reply in printed("REPLY", output):
         assert reply["choices"][0]["message"]["tool_calls"][0]["function"]["name"] == "read"
     assert [key_order(seen["prompt"]) == REORDERED for seen in printed("SEEN", output)] == [True, False]
     assert len(re.findall("glm-plugin .* active", output)) == 1
-    [advice] = re.findall('the stock parser serves.* add ("worker_process_setup_hook": ".*?")', output)
+    [advice] = re.findall("the stock parser serves.* add (callback_config=.*?})", output)
     assert advice in with_line

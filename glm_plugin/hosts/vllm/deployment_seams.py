@@ -88,3 +88,11 @@ RENDERED_REASONING = Seam(
     ("chat_template_kwargs",),
     is_conditional=True,
 )
+
+# An `LLMConfig` takes a callback class, whose base `ray.serve.llm` does not export.
+RAY_CALLBACK = Seam(
+    "ray.llm._internal.common.callbacks.base",
+    "CallbackBase.on_before_node_init",
+    "loading the plugin under Ray",
+    is_conditional=True,
+)

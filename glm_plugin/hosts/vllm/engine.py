@@ -15,6 +15,7 @@ from glm_plugin.hosts.vllm.seams import HOST, PARSER_NAMES
 # It stands among the template's arguments, since a render response has room for nothing else.
 _MARK = "glm_plugin_reasoner"
 RAY_HOOK = f"{__package__}.register"
+RAY_LINE = f'callback_config={{"callback_class": "{__package__}.ray_serve.LoadPlugins"}}'
 
 
 def ask_engines_for_reasoner() -> None:
@@ -62,5 +63,5 @@ def create_grammar_manager(original: Callable[..., None], manager: Any, vllm_con
     if reasoning_parser in PARSER_NAMES and is_under_ray and not launch.was_loaded_by_parent():
         HOST.warn(
             "this engine's frontend has not loaded the plugin, so the stock parser serves. Under Ray Serve "
-            f'LLM, add "worker_process_setup_hook": "{RAY_HOOK}" to the runtime_env of the LLMConfig.'
+            f"LLM, add {RAY_LINE} to the LLMConfig."
         )
