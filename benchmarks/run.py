@@ -21,6 +21,7 @@ VLLM, SGLANG = NEWEST
 # The grammar's figures do not depend on the host, and only sglang runs a model on a CPU.
 SUITES = {
     "turns": NEWEST,
+    "peers": NEWEST,
     "slips": NEWEST,
     "parser": NEWEST,
     "serving": NEWEST,

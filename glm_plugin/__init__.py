@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from glm_plugin.api import detect, parse, stream_parser, structural_tag
-    from glm_plugin.parsing.events import CallDelta, Content, Event, Reasoning, Repair
+    from glm_plugin.parsing.events import CallDelta, Content, Event, ParserFinishedError, Reasoning, Repair
     from glm_plugin.parsing.parser import Message, Parser, ToolCall
+    from glm_plugin.schema.definitions import function_tools
     from glm_plugin.schema.limits import SchemaError
     from glm_plugin.schema.order import reorder
     from glm_plugin.schema.toolset import reorder_tools
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from glm_plugin.template.source import TemplateNotFoundError
     from glm_plugin.wire import Layout, Quoting, Start
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CallDelta",
     "Content",
@@ -25,6 +26,7 @@ __all__ = [
     "Layout",
     "Message",
     "Parser",
+    "ParserFinishedError",
     "Quoting",
     "Reasoning",
     "Repair",
@@ -34,6 +36,7 @@ __all__ = [
     "TemplateProfile",
     "ToolCall",
     "detect",
+    "function_tools",
     "parse",
     "profile_template",
     "reorder",
@@ -44,6 +47,7 @@ __all__ = [
 _HOMES = (
     "wire",
     "schema.limits",
+    "schema.definitions",
     "schema.order",
     "schema.toolset",
     "parsing.events",
