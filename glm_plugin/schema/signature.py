@@ -1,6 +1,5 @@
 """What the parser asks about a tool's arguments."""
 
-import json
 from collections.abc import Collection, Sequence
 
 from glm_plugin.schema.budget import Budget, OverBudgetError
@@ -43,18 +42,6 @@ class Signature:
 
     def is_satisfied_by(self, written: Collection[str]) -> bool:
         return any(all(key in written for key in shape.required) for shape in self.shapes)
-
-    def narrowed(self, key: str, text: str) -> "Signature":
-        """The argument lists that remain once `key` has a value with this text."""
-        if key not in self.keys:
-            return self
-        value = json.loads(self.field(key).encode(text)[0])
-        shapes = [
-            shape
-            for shape in self.shapes
-            if (shape.properties[key].accepts(value, 1) if key in shape.properties else shape.extra)
-        ]
-        return Signature(shapes) if 0 < len(shapes) < len(self.shapes) else self
 
 
 UNDECLARED = Signature(ANYTHING.shapes)
