@@ -15,7 +15,7 @@ from glm_plugin.hosts.policy import backend_name
 from glm_plugin.hosts.settings import settings
 from glm_plugin.hosts.sglang import seams as sglang
 from glm_plugin.hosts.vllm import seams as vllm
-from glm_plugin.hosts.vllm.engine import RAY_HOOK
+from glm_plugin.hosts.vllm.engine import RAY_LINE
 from glm_plugin.template.profile import TemplateProfile
 from glm_plugin.template.source import model_file
 from glm_plugin.wire import MARKERS, PARSER_NAMES
@@ -111,10 +111,7 @@ def tips(host: Host, command: ServeCommand) -> Iterator[str]:
     if not _uses_fastokens(host, command):
         yield _fastokens_tip(host)
     if host is vllm.HOST and find_spec("ray"):
-        yield (
-            f'Under Ray Serve LLM, add "worker_process_setup_hook": "{RAY_HOOK}" to the runtime_env of the '
-            "LLMConfig, and name both parsers."
-        )
+        yield (f"Under Ray Serve LLM, add {RAY_LINE} to the LLMConfig, and name both parsers.")
 
 
 def _fastokens_tip(host: Host) -> str:

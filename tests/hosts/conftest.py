@@ -5,13 +5,16 @@ import pytest
 from tests.rig.model import model_folder, template
 from tests.rig.serve import HOST, NO_PLUGINS, Server, stock_flags
 
-collect_ignore_glob = [] if HOST else ["test_*.py"]
-
 FLAGS = {
     "4.6": ["--tool-call-parser", "glm45"],
     "4.7": ["--tool-call-parser", "glm47", "--enable-metrics" if HOST == "sglang" else "--enable-scale-out"],
     "5.3": ["--tool-call-parser", "auto", "--reasoning-parser", "auto"],
 }
+
+
+def pytest_runtest_setup():
+    if not HOST:
+        pytest.skip("needs vLLM or sglang, which `python tests/run.py` installs")
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,7 @@ from sglang.srt.parser import template_detection
 from sglang.srt.runtime_context import get_context, get_serving
 
 from glm_plugin.hosts.patching import lazily
-from glm_plugin.hosts.sglang.deployment_seams import LOAD_TOKENIZER
-from glm_plugin.hosts.sglang.seams import HOST, TOOL_PARSER_NAMES, uses_plugin
+from glm_plugin.hosts.sglang.seams import HOST, LOAD_TOKENIZER, TOOL_PARSER_NAMES, uses_plugin
 
 if TYPE_CHECKING:
     from glm_plugin.template.profile import TemplateProfile

@@ -1,4 +1,4 @@
-"""Every name in sglang that the plugin patches or that is not meant for plugins, and why.
+"""Every name of sglang's that the plugin imports, overrides or patches, and why where it is no public one.
 
 sglang's own `HookRegistry` is not used: it imports each target in every process, which costs
 seconds, and it only logs a hook that fails.
@@ -16,6 +16,7 @@ _CHAT = "sglang.srt.entrypoints.openai.serving_chat"
 _RESPONSES = "sglang.srt.entrypoints.openai.serving_responses"
 _MESSAGES = "sglang.srt.entrypoints.anthropic.serving"
 _PROTOCOL = "sglang.srt.entrypoints.openai.protocol"
+_OVERRIDES = "sglang.srt.arg_groups.overrides"
 _DETECTION = "sglang.srt.parser.template_detection"
 
 TOOL_PARSERS = Seam(
@@ -33,6 +34,8 @@ SERVING = Seam(
     _CHAT, "OpenAIServingChat.__init__", "everything that needs the request", ("tokenizer_manager",)
 )
 PROCESS_MESSAGES = Seam(_CHAT, "OpenAIServingChat._process_messages", "reading the prompt's end")
+# Its pass over the schemas knows no limits, so ours runs first.
+VALIDATE = Seam(_CHAT, "OpenAIServingChat._validate_request", "the limits on tools")
 MAKE_REQUEST = Seam(_RESPONSES, "OpenAIServingResponses._make_request", "the Responses API")
 # Both the Jinja and the Python renderer are called from here, with the final arguments.
 RENDER = Seam(
@@ -76,6 +79,7 @@ MESSAGES_REQUEST = Seam(
 )
 # sglang flattens namespaces only for models of its own choosing.
 RESPONSES = Seam(_RESPONSES, "OpenAIServingResponses.create_responses", "namespace tools")
+TOOL_NAMES = Seam(_PROTOCOL, "ResponsesRequest._tool_state", "namespace tools")
 HISTORY_ITEM = Seam(
     _RESPONSES, "OpenAIServingResponses._normalize_response_message_for_chat", "namespace tools"
 )
@@ -102,6 +106,32 @@ REMOVED_CHOICES = Seam(
 AUTO_PARSERS = Seam(_DETECTION, "resolve_auto_parsers", "the implied reasoning parser", is_required=False)
 MATCH_RULES = Seam(_DETECTION, "match_rules", "auto", is_required=False)
 REASONING_MODE = Seam(_DETECTION, "detect_reasoning_pattern", "the thinking mode", is_required=False)
+
+# The parsers are settled before any tokenizer is loaded, and only sglang knows all its model stores.
+LOAD_TOKENIZER = Seam(
+    "sglang.srt.hf_transformers",
+    "get_tokenizer",
+    "telling GLM from other families",
+    ("tokenizer_mode", "trust_remote_code", "tokenizer_backend"),
+    is_required=False,
+)
+
+# They read and change the flags before and after those are settled.
+FLAGS_BEFORE = Seam(_OVERRIDES, "resolving_view", "auto and the implied reasoning parser", is_required=False)
+IMPLY_FLAG = Seam(_OVERRIDES, "declare_resolution", "the implied reasoning parser", is_required=False)
+FLAGS_AFTER = Seam("sglang.srt.runtime_context", "get_serving", "the grammar and auto")
+FLAGS_SETTLED = Seam("sglang.srt.runtime_context", "get_context", "auto", is_required=False)
+
+# What sglang offers to plugins, and the request types of its API.
+PUBLIC = (
+    "BaseFormatDetector",
+    "BaseReasoningFormatDetector",
+    "ChatCompletionRequest",
+    "ResponseTool",
+    "StreamingParseResult",
+    "ToolCallItem",
+    "envs",
+)
 
 HOST = Host(
     name="sglang",

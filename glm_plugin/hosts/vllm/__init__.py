@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from glm_plugin.hosts.patching import after_import, is_first, lazily
-from glm_plugin.hosts.vllm import deployment_seams, launch, seams
+from glm_plugin.hosts.vllm import launch, seams
 
 
 def register() -> None:
@@ -15,9 +15,9 @@ def register() -> None:
     after_import("vllm.reasoning", _register_reasoning_parser)
     launch.note_loading()
     seams.PARSE_ARGS.wrap(launch.parse_args)
-    deployment_seams.REASONING_FLAG.wrap(launch.parse_reasoning_flag)
-    deployment_seams.GRAMMAR_MANAGER.wrap(lazily(f"{__name__}.engine:create_grammar_manager"))
-    after_import(deployment_seams.FLASH_PROCESSOR.module, lazily(f"{__name__}.flash:serve_media"))
+    seams.REASONING_FLAG.wrap(launch.parse_reasoning_flag)
+    seams.GRAMMAR_MANAGER.wrap(lazily(f"{__name__}.engine:create_grammar_manager"))
+    after_import(seams.FLASH_PROCESSOR.module, lazily(f"{__name__}.flash:serve_media"))
     seams.GET_PARSER.wrap(_get_parser)
     seams.ONLINE_RENDERER.wrap(_create_online_renderer)
 

@@ -9,20 +9,19 @@ from collections.abc import Callable
 from typing import Any
 
 from glm_plugin.hosts.patching import extend, is_first, lazily
-from glm_plugin.hosts.vllm import deployment_seams, launch
+from glm_plugin.hosts.vllm import launch, seams
 from glm_plugin.hosts.vllm.seams import HOST, PARSER_NAMES
 
 # It stands among the template's arguments, since a render response has room for nothing else.
 _MARK = "glm_plugin_reasoner"
-RAY_HOOK = f"{__package__}.register"
 RAY_LINE = f'callback_config={{"callback_class": "{__package__}.ray_serve.LoadPlugins"}}'
 
 
 def ask_engines_for_reasoner() -> None:
     """Call in a frontend that has the plugin's reasoning parser."""
     if is_first("mark requests"):
-        deployment_seams.ADD_REQUEST.wrap(_add_request)
-        deployment_seams.RENDERED_REASONING.wrap(_rendered_reasoning)
+        seams.ADD_REQUEST.wrap(_add_request)
+        seams.RENDERED_REASONING.wrap(_rendered_reasoning)
 
 
 def _add_request(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

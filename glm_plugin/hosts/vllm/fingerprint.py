@@ -7,8 +7,7 @@ from typing import Any
 from glm_plugin import __version__
 from glm_plugin.hosts.patching import is_first
 from glm_plugin.hosts.settings import settings
-from glm_plugin.hosts.vllm.deployment_seams import FINGERPRINT
-from glm_plugin.hosts.vllm.seams import HOST
+from glm_plugin.hosts.vllm.seams import FINGERPRINT, HOST
 
 
 def add_plugin_to_fingerprint() -> None:

@@ -5,8 +5,8 @@ from types import ModuleType
 from typing import Any
 
 from glm_plugin.hosts.patching import lazily
-from glm_plugin.hosts.vllm import deployment_seams as seams
 from glm_plugin.hosts.vllm import launch
+from glm_plugin.hosts.vllm import seams as seams
 from glm_plugin.hosts.vllm.flash.tool_results import in_call_order
 from glm_plugin.hosts.vllm.flash.typed_markers import render_with_typed_markers
 from glm_plugin.hosts.vllm.seams import HOST
