@@ -123,8 +123,7 @@ def main():
     ]
     for rule in Quoting:
         for name, figure, unit in figures:
-            is_headline = rule is Quoting.NONE and ("unseen" in name or "step" in name)
-            report(f"Rule {rule}: {name}", figure("stock"), figure(rule), unit, is_headline)
+            report(f"Rule {rule}: {name}", figure("stock"), figure(rule), unit)
     report("Rule all: mask in a file with markers", None, mean_mask("marked", "raw values"), "µs")
     report("Rule all: slowest mask there", None, max(mask for _, mask, _ in steps["marked"]), "µs")
 

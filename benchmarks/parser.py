@@ -144,8 +144,7 @@ def main():
         return [geometric_mean(min(run[mode, name] for run in side) for name in names) for side in runs]
 
     for mode in ("streamed", "whole", "5 tokens a step", "50 tokens a step"):
-        is_main = mode in ("streamed", "whole")
-        report(f"Parser, {mode}, mean of six", *best(mode, MAIN), "µs", is_headline=is_main)
+        report(f"Parser, {mode}, mean of six", *best(mode, MAIN), "µs")
         worst = min(outputs, key=lambda name: best(mode, [name])[0] / best(mode, [name])[1])
         for name in outputs if mode == "streamed" else [worst]:
             report(f"Parser, {mode}, {name}" + " (worst)" * (name == worst), *best(mode, [name]), "µs")

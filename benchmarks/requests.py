@@ -41,11 +41,11 @@ def main():
     with stock_and_plugin() as servers:
         marks = {server: server.script(OUTPUT, chunk=50) for server in servers}
 
-        def measure(name, tools_for, requests, filler="", **options):
+        def measure(name, tools_for, requests, filler=""):
             times = seconds_per_request(
                 servers, lambda s, n: send(s, marks[s], tools_for(n), filler), requests
             )
-            report(name, *(seconds * 1e3 for seconds in times), "ms", **options)
+            report(name, *(seconds * 1e3 for seconds in times), "ms")
 
         for size, requests in [(1, 200), (10, 96), (50, 32), (200, 16)]:
             lists = [[READ, *rng.sample(distinct_tools(), size - 1)] for _ in range(4)]
@@ -53,7 +53,7 @@ def main():
                 ("repeated", lambda n, lists=lists: lists[n % 4]),
                 ("new", lambda n, lists=lists: unseen(lists[n % 4], n)),
             ]:
-                measure(f"Request, {kind} tool list of {size}", tools_for, requests, is_headline=size == 50)
+                measure(f"Request, {kind} tool list of {size}", tools_for, requests)
         measure("Request, prompt of 100,000 tokens", lambda _: [READ], 8, filler=" word" * 100_000)
 
         plugin, tools = servers[1], [READ, *rng.sample(distinct_tools(), 4)]

@@ -13,15 +13,14 @@ class Row(NamedTuple):
     stock: float | str | None
     plugin: float | str
     unit: str = ""
-    is_headline: bool = False
 
     @property
     def ratio(self):
         return self.stock / self.plugin if isinstance(self.stock, float) else None
 
 
-def report(*fields, **named):
-    print(PREFIX + json.dumps(Row(*fields, **named)), flush=True)
+def report(*fields):
+    print(PREFIX + json.dumps(Row(*fields)), flush=True)
 
 
 def seed():

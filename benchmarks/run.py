@@ -2,7 +2,6 @@
 
 python benchmarks/run.py                       everything, about two hours
 python benchmarks/run.py parser grammar        some suites
-python benchmarks/run.py --chart FILE.svg      also draw the main ratios
 """
 
 import argparse
@@ -13,7 +12,6 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from benchmarks.chart import draw
 from benchmarks.rows import PREFIX, Row, table
 from tests.rig.environments import NEWEST, prepare, run
 
@@ -42,22 +40,17 @@ def main():
     cli.add_argument("suites", nargs="*", help=", ".join(SUITES))
     cli.add_argument("--host", choices=["vllm", "sglang"])
     cli.add_argument("--seed", type=int, default=0)
-    cli.add_argument("--chart", type=Path)
     options = cli.parse_args()
     if unknown := set(options.suites) - SUITES.keys():
         cli.error(f"no such suite: {', '.join(unknown)}")
 
     pythons = {release: prepare(release) for release in NEWEST if release.startswith(options.host or "")}
-    results = {}
     for suite in options.suites or SUITES:
         for release in (release for release in SUITES[suite] if release in pythons):
             command = pythons[release], "-m", f"benchmarks.{suite}", options.seed
             lines = run(*command, stdout=subprocess.PIPE, text=True).stdout.splitlines()
             rows = [Row(*json.loads(line.removeprefix(PREFIX))) for line in lines if line.startswith(PREFIX)]
-            results[suite, release] = rows
             print(f"\n### {suite}, {release}\n\n{table(rows)}", flush=True)
-    if options.chart:
-        options.chart.write_text(draw(results), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ PLAYS = [
 def main():
     outputs = workloads(random.Random(seed()))
     with stock_and_plugin() as servers:
-        for index, (name, api, stream, step) in enumerate(PLAYS):
+        for name, api, stream, step in PLAYS:
             text = on_the_wire(*outputs[name])
             tokens = len(tokenizer().encode(text))
 
@@ -41,7 +41,7 @@ def main():
             requests = min(48, max(8, 12_000 * step // tokens))
             times = [seconds / tokens * 1e6 for seconds in seconds_per_request(servers, send, requests)]
             way = f"streamed{f', {step} tokens a step' * (step > 1)}" if stream else "whole"
-            report(f"HTTP, {name}, {api} {way}", *times, "µs", is_headline=index < 3)
+            report(f"HTTP, {name}, {api} {way}", *times, "µs")
 
 
 if __name__ == "__main__":

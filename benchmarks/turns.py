@@ -89,12 +89,12 @@ def near(costs, size, field):
 
 
 def compare(servers, version, api, rng, tools):
-    name, is_main = f"GLM-{version}, {api.__name__}", (version, api) == ("4.7", sessions.chat)
+    name = f"GLM-{version}, {api.__name__}"
     replay(servers, api, sessions.new_session(rng, tools, 15_000))  # It warms both servers up.
     session = sessions.new_session(rng, tools, 1.05 * SIZES[-1])
     sides = replay(servers, api, session)
     totals = (sum(cost.cpu for cost in side) for side in sides)
-    report(f"{name}, a session of {len(session.turns)} turns", *totals, "ms", is_headline=is_main)
+    report(f"{name}, a session of {len(session.turns)} turns", *totals, "ms")
     for size in SIZES:
         report(f"{name}, a turn at {size:,} tokens", *(near(side, size, "cpu") for side in sides), "ms")
     report(f"{name}, time to its first text", *(near(side, SIZES[-1], "first_text") for side in sides), "ms")

@@ -1,6 +1,7 @@
 """The package as users get it, and the README's demonstration."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -55,11 +56,10 @@ def test_it_installs_without_moving_a_pin_and_runs_outside_the_checkout(source, 
 
 
 @pytest.mark.skipif(HOST != "vllm", reason="the demonstration uses vLLM")
-def test_the_demonstration(server, capsys):
-    demo.show(server)
-    shown = capsys.readouterr().out
-    assert (
-        "The model sees:   prompt, tag, choices" in shown
-        and 'collect_preferences({"items": [{"prompt"' in shown
-    )
-    assert [line.split()[2] for line in shown.splitlines() if "vLLM's mask" in line] == ["allows", "refuses"]
+def test_the_demonstration(stock, server, capsys):
+    demo.show(stock, server)
+    before, after = capsys.readouterr().out.split("With the plugin")
+    assert "shown:     prompt, choices, tag" in before
+    assert "shown:     prompt, tag, choices" in after
+    assert re.findall("the client gets|the mask refuses", before) == ["the client gets"] * 2
+    assert re.findall("the client gets|the mask refuses", after) == ["the client gets", "the mask refuses"]

@@ -82,9 +82,8 @@ def match_rules(
     profile = _glm_profile(context.template) if is_parser else None
     if profile is None:
         return original(context, rules, *args, **kwargs)
-    return (
-        profile.tool_call_parser if is_tool_parser else "glm45"
-    )  # Stock's one name for the reasoning parser.
+    # Stock has one name for the reasoning parser of every GLM version.
+    return profile.tool_call_parser if is_tool_parser else "glm45"
 
 
 def detect_reasoning_pattern(original: Callable[[Any], tuple[bool, Any]], template: Any) -> tuple[bool, Any]:
