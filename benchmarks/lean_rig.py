@@ -45,7 +45,7 @@ def main():
         server = importlib.import_module("vllm_server")
         make_vllm_lean(server)
     else:
-        server = importlib.import_module("sglang_server")
+        server = importlib.import_module("sglang_dsa_server").sglang_server
         server.run_scheduler = run_lean_scheduler
     server.main()
 

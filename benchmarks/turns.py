@@ -19,8 +19,8 @@ from typing import NamedTuple
 from benchmarks import sessions
 from benchmarks.rows import best_seconds, report, seed
 from glm_plugin.token_cache import TokenCache
-from tests.rig.data import HAS_DATA, NO_DATA
-from tests.rig.model import model_folder, template, tokenizer
+from tests.rig.data import HAS_DATA, NO_DATA, real_template
+from tests.rig.model import glm53_folder, model_folder, tokenizer
 from tests.rig.serve import NO_PLUGINS, Server, stock_flags
 
 PLAYS = ["4.7:chat", "4.7:messages", "4.7:responses", "5.3:chat"]
@@ -125,7 +125,8 @@ def main():
     rng = random.Random(seed())
     tools = sessions.agent_tools(rng)
     for version, plays in groupby((each.split(":") for each in sys.argv[2:] or PLAYS), lambda play: play[0]):
-        model = model_folder(template(version))
+        # sglang has a renderer and a cache of its own for GLM-5.3, if the architecture matches the template.
+        model = (glm53_folder if version == "5.3" else model_folder)(real_template(f"glm-{version}"))
         stock, plugin = (Server(model, stock_flags(), env=env, program=LEAN_RIG) for env in (NO_PLUGINS, {}))
         with stock, plugin:
             for _, api in plays:

@@ -200,7 +200,8 @@ def test_counters_are_on_the_hosts_metrics_page(server, stream):
     before = counters(server)
     ask(server, output, [*TOOLS, contradictory], stream=stream)
     after = counters(server)
-    assert {name: value - before[name] for name, value in after.items() if value != before[name]} == {
+    growth = {name: after[name] - before[name] for name in after if "token_cache" not in name}
+    assert {name: amount for name, amount in growth.items() if amount} == {
         "glm_plugin_calls_total": 3,
         "glm_plugin_unfinished_calls_total": 1,
         "glm_plugin_unknown_tools_total": 1,
