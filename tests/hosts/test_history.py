@@ -5,7 +5,9 @@ import json
 import pytest
 
 from tests.hosts.clients import APIS, anthropic_client, anthropic_tools, ask
+from tests.rig.data import HAS_DATA
 from tests.rig.model import tokenizer
+from tests.rig.serve import HOST
 from tests.samples import READ
 
 THOUGHT = "Weigh the options."
@@ -96,6 +98,7 @@ def test_thinking_blocks_are_signed(server, stream):
     assert (thinking.thinking, text.text) == ("Hm.", "Ok") and thinking.signature
 
 
+@pytest.mark.skipif(HOST == "sglang" and not HAS_DATA, reason="sglang gives the stand-in template only text")
 @pytest.mark.parametrize("version", ["4.6", "4.7", "5.3"])
 def test_a_tool_reference_is_readable(servers, version):
     server = servers[version]
