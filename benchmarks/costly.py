@@ -1,41 +1,36 @@
 """Schemas that are made to be costly, against real tools of the same size.
 
 The plugin's work, and xgrammar's compile, may each take a second plus five times what real tools take.
+Each family is tried in each of the `LAYOUTS`.
 
-python -m benchmarks.costly [SEED [KILOBYTES [FAMILY...]]]      such as: 0 10,100,1000 "long names"
+python -m benchmarks.costly [SEED [KILOBYTES [FAMILY...]]]      such as: 0 100,4000 "long names"
 """
 
 import contextlib
 import json
+import math
 import os
 import random
+import resource
+import signal
 import sys
 import time
+from functools import partial
+from itertools import product
 
 import xgrammar
 
 import glm_plugin
 from benchmarks.rows import report, seed
 from glm_plugin.schema.limits import MAX_TOOLS
-from tests.costly import FAMILIES
+from tests.costly import FAMILIES, LAYOUTS, size_of
 from tests.grammar import masks
 from tests.rig.data import HAS_DATA, NO_DATA, distinct_tools
 from tests.rig.model import tokenizer
 from tests.samples import call, strict
 
-KILOBYTES = "10,100"
-
-
-def size_of(tools):
-    return len(json.dumps(tools, separators=(",", ":"), ensure_ascii=False).encode())
-
-
-def of_size(generate, size):
-    """The family's list of about this size."""
-    n = 50
-    for _ in range(4):
-        n = max(2, round(n * size / size_of(generate(n))))
-    return generate(n)
+KILOBYTES = "10,100,1000"
+SECONDS_UNTIL_GIVING_UP = 90
 
 
 def real_list(pool, size):
@@ -68,19 +63,29 @@ def serve(tools, compiler):
     return built - started, time.process_time() - built
 
 
-def serve_afresh(tools, compiler):
-    """In a copy of this process, so that no measurement fills the caches for another."""
+def serve_afresh(make_tools, compiler):
+    """The result of `serve`, and the megabytes that it took at its peak.
+
+    It runs in a copy of this process, so that no measurement fills the caches for another.
+    """
     reading, writing = os.pipe()
     if (child := os.fork()) == 0:
         with contextlib.ExitStack() as stack:
             stack.callback(os._exit, 0)
-            os.write(writing, json.dumps(serve(tools, compiler)).encode())
+            tools = make_tools()
+            before = peak_megabytes()
+            signal.alarm(SECONDS_UNTIL_GIVING_UP)
+            seconds = serve(tools, compiler)
+            os.write(writing, json.dumps([seconds, peak_megabytes() - before]).encode())
     os.close(writing)
     with os.fdopen(reading) as pipe:
         answer = pipe.read()
     os.waitpid(child, 0)
-    assert answer, "the request failed"
-    return json.loads(answer)
+    return json.loads(answer) if answer else ([math.inf, math.inf], math.inf)
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def main():
@@ -94,16 +99,20 @@ def main():
 
     over = []
     for kilobytes in map(int, (sys.argv[2] if len(sys.argv) > 2 else KILOBYTES).split(",")):
-        real = serve_afresh(real_list(pool, kilobytes * 1000), compiler)
+        size = kilobytes * 1000
+        real, megabytes = serve_afresh(partial(real_list, pool, size), compiler)
+        assert megabytes < math.inf, "the real tools failed"
         allowed = [1 + 5 * seconds for seconds in real]
-        report(f"Real tools, {kilobytes} kB", None, "plugin {:.2f} s, compile {:.2f} s".format(*real))
-        for name in sys.argv[3:] or FAMILIES:
-            taken = serve_afresh(of_size(FAMILIES[name], kilobytes * 1000), compiler)
+        figures = "plugin {:.2f} s, compile {:.2f} s, {:.0f} MB".format(*real, megabytes)
+        report(f"Real tools, {kilobytes} kB", None, figures)
+        for name, layout in product(sys.argv[3:] or FAMILIES, LAYOUTS):
+            taken, megabytes = serve_afresh(partial(LAYOUTS[layout], FAMILIES[name], size), compiler)
             work, compile_time = (f"{t:.2f} s of {most:.2f}" for t, most in zip(taken, allowed, strict=True))
-            report(f"{name.capitalize()}, {kilobytes} kB", None, f"plugin {work}, compile {compile_time}")
+            case = f"{name.capitalize()}, {layout}, {kilobytes} kB"
+            report(case, None, f"plugin {work}, compile {compile_time}, {megabytes:.0f} MB")
             if any(t > most for t, most in zip(taken, allowed, strict=True)):
-                over.append((name, kilobytes))
-    assert not over, f"over the allowance: {over}"
+                over.append(case)
+    assert not over, f"failed, or over the allowance: {over}"
 
 
 if __name__ == "__main__":

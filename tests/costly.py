@@ -1,11 +1,63 @@
 """Families of tool lists that are made to be costly. Each takes a number, and grows with it."""
 
+import json
 import random
 import string
 
+from glm_plugin.schema.limits import MAX_NAME_BYTES, MAX_TOOLS
 from tests.samples import INTEGER, TEXT, obj, tool
 
 FAMILIES = {}
+
+
+def size_of(tools):
+    return len(json.dumps(tools, separators=(",", ":"), ensure_ascii=False).encode())
+
+
+def number_for(generate, size):
+    """The number for which a family's list has about this size."""
+    n = 50
+    for _ in range(4):
+        n = max(2, round(n * size / size_of(generate(n))))
+    return n
+
+
+def within(size, tools):
+    """As many of the tools as this size and the limits allow, and at least one."""
+    total = names = 0
+    for count, each in enumerate(tools):
+        total += size_of(each)
+        names += len(each["function"]["name"].encode())
+        if count and (total > size or names > MAX_NAME_BYTES or count == MAX_TOOLS):
+            return tools[:count]
+    return tools
+
+
+def whole(generate, size):
+    return within(size, generate(number_for(generate, size)))
+
+
+def spread(generate, size):
+    """Over many different tools, each small enough to be afforded if it were alone."""
+    n, tools = number_for(generate, size // 100), []
+    for at in range(100):
+        # Other numbers give other words, and the title makes even equal schemas new work.
+        for each in generate(n + at % (n // 4 + 1)):
+            function = each["function"]
+            changes = {"name": f"t{at}_{function['name']}"}
+            changes["parameters"] = {**function["parameters"], "title": str(at)}
+            tools.append({**each, "function": function | changes})
+    return within(size, tools)
+
+
+def padded(generate, size):
+    """After a long description, which brings a share of the budget and needs none."""
+    filler = tool("filler", obj({}, description="x" * (size * 7 // 8)))
+    return within(size * 9 // 8, [filler, *whole(generate, size // 8)])
+
+
+LAYOUTS = {"whole": whole, "spread": spread, "padded": padded}
+"""Each makes a list of about a given size from a family."""
 
 
 def family(function):
@@ -29,14 +81,19 @@ def properties(schemas, strict=False, **definitions):
     return [tool("f", obj({**top, "inner": obj(inner)}, **{"$defs": definitions}), strict=strict)]
 
 
+def named(n, names):
+    """A tool that may be called with or without arguments has its name in the grammar twice."""
+    return [tool(name, obj({"a": TEXT})) for name in names[: n // 5 + 1]]
+
+
 def patterns(texts):
     return properties([{"type": "string", "pattern": text} for text in texts], strict=True)
 
 
 @family
 def key_patterns_beside_keys(n):
-    named = dict.fromkeys(words(n), TEXT)
-    return [tool("f", obj(named, patternProperties={f"^x{at}_.*y$": INTEGER for at in range(n)}))]
+    keys = dict.fromkeys(words(n), TEXT)
+    return [tool("f", obj(keys, patternProperties={f"^x{at}_.*y$": INTEGER for at in range(n)}))]
 
 
 @family
@@ -52,8 +109,8 @@ def nested_loops_in_key_patterns(n):
 
 @family
 def backtracking_key_patterns(n):
-    named = {"a" * 40 + word: TEXT for word in words(n)}
-    return [tool("f", obj(named, patternProperties={f"^(a+)+(a|aa)*{at}$": TEXT for at in range(n)}))]
+    keys = {"a" * 40 + word: TEXT for word in words(n)}
+    return [tool("f", obj(keys, patternProperties={f"^(a+)+(a|aa)*{at}$": TEXT for at in range(n)}))]
 
 
 @family
@@ -222,7 +279,17 @@ def faults(n):
 
 @family
 def long_names(n):
-    return [tool(name + "x" * 500, {}) for name in words(min(2048, n // 5 + 1))]
+    return named(n, [name + "x" * 490 for name in words(500)])
+
+
+@family
+def names_outside_ascii(n):
+    return named(n, words(MAX_TOOLS, 40, "城市模型调用工具"))
+
+
+@family
+def many_names(n):
+    return named(n, words(MAX_TOOLS, 80))
 
 
 @family
@@ -232,3 +299,16 @@ def many_costly_tools(n):
         return obj({}, allOf=unions, patternProperties={f"^{at}.{{1,9}}$": TEXT})
 
     return [tool(f"f{at}", schema(at)) for at in range(min(2048, n // 4 + 1))]
+
+
+@family
+def optional_keys_between_required_ones(n):
+    keys = words(4 * n + 140, 4)
+    some = [keys[at : at + 140] for at in range(0, 4 * n, 140)]
+    return properties([obj(dict.fromkeys(own, TEXT), own[:10]) for own in some])
+
+
+@family
+def one_schema_under_many_names(n):
+    schema = obj(dict.fromkeys(words(min(n, 400), 6), TEXT))
+    return [tool(name, schema) for name in words(min(2048, n // 100 + 2), 20)]

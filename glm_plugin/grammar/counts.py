@@ -24,7 +24,7 @@ def count_range(rules: Rules, shape: Shape, least_keyword: str, most_keyword: st
         reason = too_large
     elif most is not None and most < least:
         reason = "the bounds contradict each other"
-    elif (least, most) != ANY_COUNT and not rules.pay(costs.COUNTED_REPEAT):
+    elif (least, most) != ANY_COUNT and not rules.account.pay(costs.of_repeat(least, most)):
         reason = TOO_COSTLY
     else:
         return least, most

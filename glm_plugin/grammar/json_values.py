@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from glm_plugin.grammar import costs, json_strings, numbers
+from glm_plugin.grammar.costs import Cost
 from glm_plugin.grammar.counts import ANY_COUNT, count_range
 from glm_plugin.grammar.key_order import Member
 from glm_plugin.grammar.members import Listed, MemberWriter, listed_in, words_in
@@ -194,14 +195,14 @@ class JsonValues(MemberWriter):
         self, shape: Shape, low: numbers.Bound | None, high: numbers.Bound | None, is_integer: bool
     ) -> str | None:
         reason = TOO_COSTLY
-        if self.rules.pay(costs.NUMBER_RANGE):
+        if self.rules.account.pay(Cost(costs.NUMBER_RANGE)):
             pattern = numbers.within(low, high, is_integer)
             if pattern is None:
                 reason = "the range is empty, or a bound is very large or very small"
-            elif self.rules.pay(costs.NUMBER_RANGE_CHARACTER * len(pattern), once_for=pattern):
+            elif self.rules.account.pay(costs.of_number_range(pattern), once_for=pattern):
                 return pattern
             else:  # Working it out has cost a good part of that.
-                self.rules.pay(len(pattern) // 4)
+                self.rules.account.pay(Cost(len(pattern) // 4))
         self.rules.relax_bounds(shape, numbers.KEYWORDS, reason)
         return None
 
@@ -246,7 +247,7 @@ class JsonValues(MemberWriter):
         return ways if shape.required else [*ways, f"{opening} {closing}"]
 
     def _array(self, shape: Shape) -> list[str]:
-        if shape.parts and not self.rules.pay(costs.RULE * (4 + 2 * len(shape.prefix))):
+        if shape.parts and not self.rules.account.pay(costs.of_rules(4 + 2 * len(shape.prefix))):
             self.rules.relax(shape.path, WHOLE_SCHEMA, TOO_COSTLY)
             shape = ANYTHING.shapes[0]
         least, most = count_range(self.rules, shape, "minItems", "maxItems", _MAX_COUNTED_ITEMS)

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from glm_plugin.cache import SizedCache
 from glm_plugin.grammar import costs
+from glm_plugin.grammar.costs import Cost
 from glm_plugin.grammar.rules import Rules, repeat
 
 _WINDOW = 4
@@ -98,7 +99,7 @@ def _afford(rules: Rules, required: int, optional: int) -> tuple[bool, int]:
     """Whether the optional keys are tracked, and the window: the best that the budget covers."""
 
     def pay(rules_needed: int) -> bool:
-        return rules.pay_for_refinement(costs.KEY_ORDER_STATE * rules_needed)
+        return rules.account.pay_for_refinement(Cost(costs.KEY_ORDER_STATE * rules_needed, rules_needed))
 
     count = required + optional
     for reach in (_REDUCED,) if rules.is_crowded else (_FULL, _REDUCED):

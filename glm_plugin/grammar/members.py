@@ -5,8 +5,9 @@ from collections.abc import Collection
 from typing import ClassVar
 
 from glm_plugin.grammar import costs
+from glm_plugin.grammar.costs import Cost
 from glm_plugin.grammar.key_order import Member, any_order
-from glm_plugin.grammar.patterns import translate
+from glm_plugin.grammar.patterns import cost_of, translate
 from glm_plugin.grammar.rules import Rules
 from glm_plugin.schema.nodes import ANYTHING, KeyPattern, Node, Shape
 from glm_plugin.schema.pattern_tree import Ranges
@@ -14,6 +15,9 @@ from glm_plugin.schema.relaxation import TOO_COSTLY, WHOLE_SCHEMA
 from glm_plugin.schema.values import Values
 
 Listed = tuple[Values, ...]
+# For each rule that it has entered, a matcher keeps a byte for every state of the grammar. It enters
+# the rules of all optional keys at once, so ten thousand of them would take gigabytes.
+MAX_WIDTH = 2000
 
 
 class MemberWriter(ABC):
@@ -49,11 +53,12 @@ class MemberWriter(ABC):
             key for key, node in shape.properties.items() if node.shapes and key not in shape.required
         ]
         patterns = [pattern for pattern in shape.key_patterns if pattern.node.shapes]
-        if not self.rules.pay(self._cost_of_keys(required) + 2 * costs.RULE * len(required)):
+        if not self._pay_for_keys(required, further_rules=2 * len(required)):
             self.rules.relax(shape.path, WHOLE_SCHEMA, TOO_COSTLY)
             return any_order(self.rules, [], [], [self.member(self.other_key(()), ANYTHING)])
         required_members = [self._named_member(shape, key) for key in required]
-        if not self.rules.pay(self._cost_of_keys(optional) + 4 * costs.RULE * len(patterns)):
+        is_too_wide = len(optional) + len(patterns) > MAX_WIDTH
+        if is_too_wide or not self._pay_for_keys(optional, further_rules=4 * len(patterns)):
             self.rules.relax(shape.path, "properties", f"only the required ones are checked: {TOO_COSTLY}")
             anything_else = self.member(self._key_other_than(required, shape), ANYTHING)
             return any_order(self.rules, required_members, [], [anything_else])
@@ -72,7 +77,7 @@ class MemberWriter(ABC):
         if node in self.endless:
             self.rules.relax(node.path, WHOLE_SCHEMA, "it requires itself without end")
             return ANYTHING
-        if len(node.shapes) > 1 and not self.rules.pay(costs.RULE * len(node.shapes)):
+        if len(node.shapes) > 1 and not self.rules.account.pay(costs.of_rules(len(node.shapes))):
             self.rules.relax(node.path, WHOLE_SCHEMA, TOO_COSTLY)
             return ANYTHING
         listed = listed_in(node)
@@ -80,7 +85,7 @@ class MemberWriter(ABC):
             return node
         # Whatever is not a string is JSON, even as an argument.
         spellings = self.spellings if all(values.types == {"string"} for values in listed) else 2
-        if self.rules.pay(costs.RULE + spellings * costs.of_values(listed), once_for=(listed, self)):
+        if self.rules.account.pay(costs.of_values(listed, spellings), once_for=(listed, self)):
             return node
         for part in (part for shape in node.shapes for part in shape.parts):
             for keyword in part.listed:
@@ -89,11 +94,10 @@ class MemberWriter(ABC):
         by_type = Shape(types=types | {"integer"} if "number" in types else types)
         return Node(node.path, (by_type, *(shape for shape in node.shapes if shape.values is None)))
 
-    def _cost_of_keys(self, keys: list[str]) -> int:
-        text = "".join(keys)
-        # JSON also spells each character outside ASCII as an escape.
-        size = len(text) if text.isascii() else self.spellings * len(text.encode())
-        return self.spellings * (2 * costs.RULE * len(keys) + costs.of_literals(len(keys), size))
+    def _pay_for_keys(self, keys: list[str], further_rules: int) -> bool:
+        cost = costs.of_keys(keys, self.spellings)
+        steps, rules = cost.steps + further_rules * costs.RULE, cost.rules + further_rules
+        return self.rules.account.pay(Cost(steps, rules, cost.states))
 
     def _named_member(self, shape: Shape, key: str) -> Member:
         node = shape.properties[key]
@@ -122,7 +126,7 @@ class MemberWriter(ABC):
             reason = "a pattern may match a declared key, so its keys are not checked"
         else:
             keys = translate(pattern.tree, self.special_in_keys).plain
-            if keys and keys.text and self.rules.pay(keys.cost, once_for=(keys.text, self)):
+            if keys and keys.text and self.rules.account.pay(cost_of([keys]), once_for=(keys.text, self)):
                 key = self.matching_key(keys.text)
             else:
                 reason = f"a pattern's keys are not checked: {TOO_COSTLY}"
@@ -133,9 +137,7 @@ class MemberWriter(ABC):
         return key
 
     def _key_other_than(self, declared: Collection[str], shape: Shape) -> str:
-        # A character of several bytes is several states, and each has more ways out.
-        size = sum(len(char.encode()) ** 2 for key in declared for char in key)
-        if self.rules.pay_for_refinement(costs.CHARACTER_IN_TRIE * size, once_for=(tuple(declared), self)):
+        if self.rules.account.pay_for_refinement(costs.of_trie(declared), once_for=(tuple(declared), self)):
             return self.other_key(declared)
         reason = f"a declared key may also be written as an undeclared one: {TOO_COSTLY}"
         self.rules.relax(shape.path, "additionalProperties", reason)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from glm_plugin.grammar import costs
+from glm_plugin.grammar.costs import Cost
 from glm_plugin.schema.pattern_tree import (
     LAST_CHAR,
     Characters,
@@ -51,9 +52,11 @@ class Regex(NamedTuple):
     forks: int = 0
     """How often one text can go on in two ways. Each token is then tried along both."""
 
-    @property
-    def cost(self) -> int:
-        return self.weight + self.weight * self.forks // 4
+
+def cost_of(regexes: list[Regex]) -> Cost:
+    rules = 2 * len(regexes)
+    steps = sum(regex.weight + regex.weight * regex.forks // 4 for regex in regexes)
+    return Cost(rules * costs.RULE + steps, rules, sum(regex.places for regex in regexes))
 
 
 class Translation(NamedTuple):

@@ -4,10 +4,9 @@ Methods that take a `body` or `alternatives` take EBNF, and return the name of a
 the client's must go through `literal` first.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 
-from glm_plugin.grammar import costs
-from glm_plugin.schema.budget import Budget, OverBudgetError
+from glm_plugin.grammar.account import Account
 from glm_plugin.schema.nodes import Shape
 from glm_plugin.schema.relaxation import Relaxation
 from glm_plugin.vocabulary import Vocabulary
@@ -38,20 +37,19 @@ class Rules:
 
     def __init__(self, vocabulary: Vocabulary | None) -> None:
         self.vocabulary = vocabulary
-        self.budget = Budget(costs.FOR_A_REQUEST)
-        self._paid: set[Hashable] = set()
+        self.account = Account()
         self._relaxed: list[Relaxation] = []
         self._lines: list[str] = []
         self._names: dict[str, str] = {}
-        self._count = 0
+        self.count = 0
 
     def text(self, root: str) -> str:
         return f"root ::= {root}\n" + "".join(self._lines)
 
     def reserve(self) -> str:
         """A name to `define` later, for a rule that refers to itself."""
-        self._count += 1
-        return f"r{self._count}"
+        self.count += 1
+        return f"r{self.count}"
 
     def define(self, name: str, body: str) -> str:
         self._lines.append(f"{name} ::= {body}\n")
@@ -61,8 +59,8 @@ class Rules:
         name = self._names.get(body)
         if name is None:
             # This is `define(reserve(), body)`, written out because a request runs it thousands of times.
-            self._count += 1
-            name = self._names[body] = f"r{self._count}"
+            self.count += 1
+            name = self._names[body] = f"r{self.count}"
             self._lines.append(f"{name} ::= {body}\n")
         return name
 
@@ -111,27 +109,7 @@ class Rules:
     @property
     def is_crowded(self) -> bool:
         """Whether rules are to be spent sparingly: past about 600 real tools, or half the budget."""
-        return self._count > _CROWDED or self.budget.left < costs.FOR_A_REQUEST // 2
-
-    def pay(self, cost: int, once_for: Hashable = None) -> bool:
-        """Whether the budget covers rules of this cost. If not, the caller writes cheaper ones.
-
-        `once_for` identifies rules that may have been written before, and are then free.
-        """
-        if once_for in self._paid:
-            return True
-        try:
-            self.budget.spend(cost + cost * self._count // costs.RULES_THAT_DOUBLE_A_COST)
-        except OverBudgetError:
-            return False
-        if once_for is not None:
-            self._paid.add(once_for)
-        return True
-
-    def pay_for_refinement(self, cost: int, once_for: Hashable = None) -> bool:
-        """`pay`, for rules that matter less than the keys and types that are still to be written."""
-        with self.budget.holding_back(1 / 2):
-            return self.pay(cost, once_for)
+        return self.count > _CROWDED or self.account.is_half_spent
 
     def relax(self, path: str, keyword: str, reason: str) -> None:
         self._relaxed.append(Relaxation(path, keyword, reason))

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from glm_plugin.grammar import costs
+from glm_plugin.grammar.costs import Cost
 from glm_plugin.grammar.counts import count_range
-from glm_plugin.grammar.patterns import FORMATS, translate
+from glm_plugin.grammar.patterns import FORMATS, cost_of, translate
 from glm_plugin.grammar.rules import Rules, literal, repeat
 from glm_plugin.schema.nodes import Shape
 from glm_plugin.schema.pattern_tree import MAX_PATTERN_LENGTH, Ranges, read_pattern
@@ -65,7 +66,7 @@ def _patterns(shape: Shape) -> list[tuple[str, str, str]]:
 
 
 def _matching(rules: Rules, pattern: str, notation: Notation) -> list[str]:
-    if not rules.pay(costs.PATTERN_CHARACTER * min(len(pattern), MAX_PATTERN_LENGTH)):
+    if not rules.account.pay(Cost(costs.PATTERN_CHARACTER * min(len(pattern), MAX_PATTERN_LENGTH))):
         raise _NotEnforcedError(TOO_COSTLY)
     tree = read_pattern(pattern)
     if tree is None:
@@ -73,9 +74,7 @@ def _matching(rules: Rules, pattern: str, notation: Notation) -> list[str]:
     plain, before_special = translation = translate(tree, notation.special)
     if plain is None and before_special is None:
         raise _NotEnforcedError("it is too large to write out, or matches nothing")
-    if not rules.pay(
-        4 * costs.RULE + sum(regex.cost for regex in translation if regex), once_for=translation
-    ):
+    if not rules.account.pay(cost_of([regex for regex in translation if regex]), once_for=translation):
         raise _NotEnforcedError(TOO_COSTLY)
 
     def then(start: str, rest: str) -> str:

@@ -8,7 +8,6 @@ from hashlib import blake2b
 from typing import Any
 
 from glm_plugin.cache import SizedCache
-from glm_plugin.grammar import costs
 from glm_plugin.grammar.arguments import Arguments
 from glm_plugin.grammar.choice import Choice
 from glm_plugin.grammar.free_text import FreeText
@@ -18,7 +17,7 @@ from glm_plugin.grammar.rules import Rules
 from glm_plugin.schema.limits import SchemaError
 from glm_plugin.schema.parameters import Parameters
 from glm_plugin.schema.relaxation import Relaxation
-from glm_plugin.schema.toolset import Toolset
+from glm_plugin.schema.toolset import Toolset, size_of_names
 from glm_plugin.vocabulary import Vocabulary
 from glm_plugin.wire import Quoting, Start
 
@@ -97,6 +96,7 @@ def _build(
     text = FreeText(rules, markers, quoting, odd_initials)
     # This comes first, so that its grammar holds only the few rules written so far.
     before_answer = rules.text(before_formatted_answer(rules, text, start))
+    rules.account.add_unavoidable_states(size_of_names(name for name, _ in tools))
     arguments = Arguments(rules, markers, text)
     with_arguments, without_arguments = [], []
     relaxed: list[Relaxation] = []
@@ -104,9 +104,7 @@ def _build(
     for name, parameters in tools:
         # Tools with the same schema share its rules, which are written only for the first.
         if parameters.digest not in written:
-            # A costly tool leaves the later ones their own share, and a part of the request's.
-            with rules.budget.holding_back(1 / 4):
-                rules.budget.grant(costs.FOR_A_BYTE_OF_SCHEMA * len(parameters.source))
+            with rules.account.for_tool(len(parameters.source), rules.count):
                 written[parameters.digest] = arguments.of(parameters), rules.take_relaxed()
         members, relaxed_here = written[parameters.digest]
         if members:

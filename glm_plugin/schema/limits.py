@@ -7,6 +7,8 @@ MAX_DEPTH = 64
 MAX_TOOLS = 2048
 MAX_TOOLSET_BYTES = 4 * 1024 * 1024
 MAX_NAME_LENGTH = 512
+MAX_NAME_BYTES = 128 * MAX_TOOLS
+"""For all names together. A name cannot be relaxed, and each of its bytes takes time to compile."""
 
 
 class SchemaError(ValueError):

@@ -13,7 +13,13 @@ from glm_plugin.schema.definitions import (
     schema_key,
     with_fields,
 )
-from glm_plugin.schema.limits import MAX_NAME_LENGTH, MAX_TOOLS, MAX_TOOLSET_BYTES, SchemaError
+from glm_plugin.schema.limits import (
+    MAX_NAME_BYTES,
+    MAX_NAME_LENGTH,
+    MAX_TOOLS,
+    MAX_TOOLSET_BYTES,
+    SchemaError,
+)
 from glm_plugin.schema.order import reorder
 from glm_plugin.schema.parameters import HOLDS_MARKER, Parameters, encode, holds_marker, read_parameters
 from glm_plugin.schema.relaxation import WHOLE_SCHEMA, Relaxation
@@ -182,7 +188,13 @@ def _sources_within_limits(tools: list[Tool]) -> list[bytes]:
         size += len(source)
         if size > MAX_TOOLSET_BYTES:
             raise SchemaError(f"the tools' schemas exceed the limit of {MAX_TOOLSET_BYTES} bytes in all.")
+    if size_of_names(name for name, _, _ in tools) > MAX_NAME_BYTES:
+        raise SchemaError(f"the tools' names exceed the limit of {MAX_NAME_BYTES} bytes in all.")
     return sources
+
+
+def size_of_names(names: Iterable[str]) -> int:
+    return len("".join(names).encode(errors="replace"))
 
 
 def _read_definition(function: ToolDefinition) -> Tool:

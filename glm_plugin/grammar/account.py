@@ -1,0 +1,63 @@
+"""What one request's grammar has cost so far, and what it can still afford. `costs.py` has the prices."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+
+from glm_plugin.grammar import costs
+from glm_plugin.grammar.costs import Cost
+from glm_plugin.schema.budget import Budget, OverBudgetError
+
+
+class Account:
+    """A part is paid for before it is written, together with what it adds to the cost of all others."""
+
+    def __init__(self) -> None:
+        self._budget = Budget(costs.FOR_A_REQUEST)
+        self._shares_left = costs.MOST_FOR_ALL_SHARES
+        self._paid: set[Hashable] = set()
+        self._rules = 0
+        self._states = 0
+        self._paid_for_pairs = 0
+
+    @property
+    def is_half_spent(self) -> bool:
+        return self._budget.left < costs.FOR_A_REQUEST // 2
+
+    def add_unavoidable_states(self, states: int) -> None:
+        """They are written whatever is left, but they make each rule dearer."""
+        self._states += states
+
+    @contextmanager
+    def for_tool(self, schema_size: int, rules_so_far: int) -> Iterator[None]:
+        """Add the tool's share. A costly tool leaves the later ones theirs, and some of the request's."""
+        share = min(costs.FOR_A_BYTE_OF_SCHEMA * schema_size, self._shares_left)
+        self._shares_left -= share
+        # A rule is paid for even if it turns out to exist already, so the estimate has run ahead.
+        self._rules = rules_so_far
+        with self._budget.holding_back(1 / 4):
+            self._budget.grant(share)
+            yield
+
+    def pay(self, cost: Cost, once_for: Hashable = None) -> bool:
+        """Whether the budget covers rules of this cost. If not, the caller writes cheaper ones.
+
+        `once_for` identifies rules that may have been written before, and are then free.
+        """
+        if once_for in self._paid:
+            return True
+        rules, states = self._rules + cost.rules, self._states + cost.states
+        for_new_pairs = max(0, costs.of_pairs(rules, states) - self._paid_for_pairs)
+        try:
+            self._budget.spend(cost.steps + for_new_pairs)
+        except OverBudgetError:
+            return False
+        self._rules, self._states = rules, states
+        self._paid_for_pairs += for_new_pairs
+        if once_for is not None:
+            self._paid.add(once_for)
+        return True
+
+    def pay_for_refinement(self, cost: Cost, once_for: Hashable = None) -> bool:
+        """`pay`, for rules that matter less than the keys and types that are still to be written."""
+        with self._budget.holding_back(1 / 2):
+            return self.pay(cost, once_for)
