@@ -48,7 +48,8 @@ def _patch_serving() -> None:
     seams.SPLIT_DELTA.wrap(responses.split_delta)
     seams.CHAT_WHOLE.wrap(responses.whole_chat)
     seams.CHAT_STREAM.wrap(responses.streamed_chat)
-    seams.MESSAGES_STREAM.wrap(responses.streamed_messages)
+    for seam in (seams.CHAT_WHOLE, seams.CHAT_STREAM, seams.MESSAGES_STREAM):
+        seam.wrap(responses.with_id_noted)
     seams.MESSAGES_WHOLE.wrap(convert_without_unfinished_calls)
     seams.MESSAGES_STOP_REASON.wrap(responses.messages_stop_reason)
     seams.VALIDATE_GRAMMAR.wrap(validate_unless_own)

@@ -6,7 +6,6 @@ from typing import Any
 
 from vllm import envs
 from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
-from vllm.exceptions import VLLMValidationError
 from vllm.renderers.online_renderer import OnlineRenderer
 from vllm.sampling_params import StructuredOutputsParams
 from vllm.tool_parsers.utils import require_function_tools
@@ -17,9 +16,9 @@ from glm_plugin.hosts.policy import GrammarPolicy
 from glm_plugin.hosts.reporting import report_tag
 from glm_plugin.hosts.vllm import seams
 from glm_plugin.hosts.vllm.reasoner import GlmReasoningParser
+from glm_plugin.hosts.vllm.refusal import refusing_bad_tools
 from glm_plugin.hosts.vllm.request import COVERS_REASONING, HAS_FORMAT, read_turn
 from glm_plugin.parsing.prompt import start_of_ids
-from glm_plugin.schema.limits import SchemaError
 from glm_plugin.turn import Turn
 from glm_plugin.vocabulary import Vocabulary, vocabulary_of
 from glm_plugin.wire import Quoting
@@ -52,10 +51,8 @@ class GlmOnlineRenderer(OnlineRenderer):
                 quoting=quoting,
                 all_strict=self.glm_policy.makes_all_strict,
             )
-            try:
+            with refusing_bad_tools():
                 self._constrain(request, turn, vocabulary)
-            except SchemaError as error:
-                raise VLLMValidationError(str(error), parameter="tools") from None
             Exchange(turn, request.request_id).attach_to(request)
             if turn.has_format:
                 _pass_on(request, HAS_FORMAT)

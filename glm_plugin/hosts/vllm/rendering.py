@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
-from vllm.exceptions import VLLMValidationError
 from vllm.renderers.base import BaseRenderer
 
 from glm_plugin.hosts.patching import extend, is_first
@@ -19,7 +18,7 @@ from glm_plugin.hosts.policy import (
     tools_for_prompt,
 )
 from glm_plugin.hosts.vllm import seams
-from glm_plugin.schema.limits import SchemaError
+from glm_plugin.hosts.vllm.refusal import refusing_bad_tools
 from glm_plugin.template.profile import UNKNOWN, TemplateProfile, profile_template
 from glm_plugin.template.switches import switches_in
 
@@ -74,10 +73,8 @@ def _render_loaded_tools(profile: TemplateProfile, original: Callable[[Any], str
 
 
 def _checked_for_prompt(tools: list[Any], profile: TemplateProfile) -> list[Any]:
-    try:
+    with refusing_bad_tools():
         return tools_for_prompt(tools, profile)
-    except SchemaError as error:
-        raise VLLMValidationError(str(error), parameter="tools") from None
 
 
 def take_over_rendering(renderer: Any, chat_template: str | None) -> TemplateProfile:

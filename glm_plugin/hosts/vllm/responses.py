@@ -22,7 +22,7 @@ def split_delta(original: Callable[[Any], list[Any]], delta: Any) -> list[Any]:
     return [DeltaMessage(tool_calls=[rest_of_open_call]), *original(rest)]
 
 
-async def whole_chat(
+def with_id_noted(
     original: Callable[..., Any],
     serving: Any,
     request: Any,
@@ -31,16 +31,29 @@ async def whole_chat(
     *args: Any,
     **kwargs: Any,
 ) -> Any:
+    """The id that the client sees may come from a header, so the request itself does not have it."""
+    if exchange := exchange_of(request):
+        exchange.request_id = request_id
+    return original(serving, request, result_generator, request_id, *args, **kwargs)
+
+
+async def whole_chat(
+    original: Callable[..., Any],
+    serving: Any,
+    request: Any,
+    generated: AsyncIterator[Any],
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
     """A choice that was cut does not finish with `tool_calls`."""
-    _note_id(request, request_id)
     at_limit: set[int] = set()
 
     async def results() -> AsyncIterator[Any]:
-        async for result in result_generator:
+        async for result in generated:
             at_limit.update(output.index for output in result.outputs if output.finish_reason == "length")
             yield result
 
-    response = await original(serving, request, results(), request_id, *args, **kwargs)
+    response = await original(serving, request, results(), *args, **kwargs)
     for choice in getattr(response, "choices", ()):  # An error response has none.
         if choice.index in at_limit:
             choice.finish_reason = "length"
@@ -50,17 +63,10 @@ async def whole_chat(
 
 
 def streamed_chat(
-    original: Callable[..., AsyncGenerator[str, None]],
-    serving: Any,
-    request: Any,
-    result_generator: AsyncIterator[Any],
-    request_id: str,
-    *args: Any,
-    **kwargs: Any,
+    original: Callable[..., AsyncGenerator[str, None]], serving: Any, request: Any, *args: Any, **kwargs: Any
 ) -> AsyncIterator[str]:
     """Likewise for a stream. One that the client cannot stop early is left to run as it is."""
-    _note_id(request, request_id)
-    events = original(serving, request, result_generator, request_id, *args, **kwargs)
+    events = original(serving, request, *args, **kwargs)
     exchange = exchange_of(request)
     if exchange is None or not exchange.turn.tools.names or not (request.stop or request.stop_token_ids):
         return events
@@ -82,19 +88,6 @@ async def _with_cuts_marked(events: AsyncGenerator[str, None], exchange: Exchang
             yield f"{_EVENT_PREFIX}{json.dumps(chunk, ensure_ascii=False, separators=(',', ':'))}\n\n"
 
 
-def streamed_messages(
-    original: Callable[..., Any],
-    serving: Any,
-    request: Any,
-    result_generator: AsyncIterator[Any],
-    request_id: str,
-    *args: Any,
-    **kwargs: Any,
-) -> Any:
-    _note_id(request, request_id)
-    return original(serving, request, result_generator, request_id, *args, **kwargs)
-
-
 def messages_stop_reason(
     original: Callable[..., Any], *args: Any, tool_used: bool, tool_complete: bool
 ) -> Any:
@@ -105,9 +98,3 @@ def messages_stop_reason(
 
 def _is_clients_stop(matched: object, request: Any) -> bool:
     return isinstance(matched, str) or matched in (request.stop_token_ids or ())
-
-
-def _note_id(request: Any, request_id: str) -> None:
-    """The id that the client sees may come from a header, so the request itself does not have it."""
-    if exchange := exchange_of(request):
-        exchange.request_id = request_id
