@@ -10,7 +10,7 @@ from glm_plugin.grammar.markers import Markers
 from glm_plugin.grammar.members import Listed, MemberWriter, listed_in, words_in
 from glm_plugin.grammar.other_keys import other_key
 from glm_plugin.grammar.rules import Rules, literal
-from glm_plugin.grammar.strings import Notation, bounded_string
+from glm_plugin.grammar.strings import BoundedStrings, Notation
 from glm_plugin.schema.nodes import Node
 from glm_plugin.schema.parameters import Parameters
 from glm_plugin.schema.pattern_tree import Ranges
@@ -28,6 +28,7 @@ class Arguments(MemberWriter):
         self._markers = markers
         self._text = text
         self._json = JsonValues(rules, takes_markers=text.quoting is Quoting.ALL)
+        self._bounded = BoundedStrings(rules, Notation(_BRACKET, VALUE_END, self._from_bracket))
         self._values: dict[Node, str | None] = {}
         self._words: dict[Listed, list[str]] = {(): []}
 
@@ -66,7 +67,7 @@ class Arguments(MemberWriter):
         bounded: list[str] = []
         for shape in shapes:
             if shape.takes_any_string:
-                ways = bounded_string(self.rules, shape, Notation(_BRACKET, VALUE_END, self._from_bracket))
+                ways = self._bounded.ways(shape)
                 if ways is None:
                     return None
                 bounded += ways

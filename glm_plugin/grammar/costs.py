@@ -8,22 +8,22 @@ trying the tokens that could start there, so a state costs more the more charact
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from glm_plugin.schema.pattern_tree import Ranges
+from glm_plugin.schema.pattern_tree import MAX_PATTERN_LENGTH, Ranges
 from glm_plugin.schema.values import Values
 
 # What a grammar may cost: an amount for the whole request, and a share that each tool brings along.
 FOR_A_REQUEST = 640_000
 FOR_A_BYTE_OF_SCHEMA = 4
-MOST_FOR_ALL_SHARES = 8_000_000
+MOST_FOR_ALL_SHARES = 6_000_000
 """Enough for as many real tools as a request may have."""
 
 RULE = 30
 KEY_ORDER_STATE = 45
-PATTERN_CHARACTER = 8
-"""For reading and rewriting a pattern, whether or not it is then used."""
 NUMBER_RANGE = 200
 
 _COUNTED_REPEAT = 3000
+# This is eight times what it takes. It is spent in the HTTP process, where all other requests wait.
+_PATTERN_CHARACTER = 64
 _NUMBER_RANGE_CHARACTER = 5
 _BYTE_IN_TRIE = 400
 _BYTE = 5
@@ -80,6 +80,11 @@ def of_trie(keys: Iterable[str]) -> Cost:
     # A character of several bytes is several states, and each has more ways out.
     size = sum(len(char.encode()) ** 2 for key in keys for char in key)
     return Cost(_BYTE_IN_TRIE * size, size)
+
+
+def of_translating(pattern: str) -> Cost:
+    """For reading and rewriting a pattern, whether or not it is then used."""
+    return Cost(_PATTERN_CHARACTER * min(len(pattern), MAX_PATTERN_LENGTH))
 
 
 def of_number_range(pattern: str) -> Cost:

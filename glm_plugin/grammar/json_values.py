@@ -16,7 +16,7 @@ from glm_plugin.grammar.key_order import Member
 from glm_plugin.grammar.members import Listed, MemberWriter, listed_in, words_in
 from glm_plugin.grammar.other_keys import other_key
 from glm_plugin.grammar.rules import EMPTY, Rules, literal, repeat
-from glm_plugin.grammar.strings import Notation, bounded_string
+from glm_plugin.grammar.strings import BoundedStrings, Notation
 from glm_plugin.schema.nodes import ANYTHING, Node, Shape
 from glm_plugin.schema.pattern_tree import Ranges
 from glm_plugin.schema.relaxation import TOO_COSTLY, WHOLE_SCHEMA
@@ -54,6 +54,7 @@ class JsonValues(MemberWriter):
         """With `takes_markers`, strings may hold any marker as data."""
         super().__init__(rules)
         self._string_rest = json_strings.ANY if takes_markers else json_strings.WITHOUT_ARGUMENT_MARKERS
+        self._bounded = BoundedStrings(rules, Notation(_SPECIAL, '"', self._from_escape))
         self._values: dict[tuple[Node, _Place], Member] = {}
         self._words: dict[Listed, list[str]] = {(): []}
         self._bare: dict[Shape, list[str]] = {}
@@ -139,7 +140,7 @@ class JsonValues(MemberWriter):
         for shape in node.shapes:
             last += self.bare(shape)
             if shape.takes_any_string:
-                bounded = bounded_string(rules, shape, Notation(_SPECIAL, '"', self._from_escape))
+                bounded = self._bounded.ways(shape)
                 if bounded is None:
                     has_free_string = True
                 else:

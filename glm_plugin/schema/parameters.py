@@ -22,27 +22,37 @@ _NO_ARGUMENTS: Schema = {"type": "object", "additionalProperties": False}
 # Reading a schema may take this much by its own right. Real tools use about a seventh of it.
 _STEPS_FOR_A_SCHEMA = 300
 _BYTES_FOR_A_STEP = 4
+# Past this size of all schemas together, they divide the steps that this size would bring.
+_MOST_COUNTED_BYTES = 1024 * 1024
+
+
+def steps_for(source: bytes, size_of_all: int) -> int:
+    """What reading a schema may take in a request whose schemas have this many bytes in all."""
+    counted_size = len(source) * _MOST_COUNTED_BYTES // max(size_of_all, _MOST_COUNTED_BYTES)
+    return _STEPS_FOR_A_SCHEMA + counted_size // _BYTES_FOR_A_STEP
 
 
 class Parameters:
     """One schema, wholly read and resolved. It has its own copy, and never changes."""
 
-    def __init__(self, source: bytes, strict: bool, extra_steps: int) -> None:
+    def __init__(self, source: bytes, strict: bool, steps: int) -> None:
         self.source = source
-        settings = f"{strict:d} {extra_steps}".encode()
+        settings = f"{strict:d} {steps}".encode()
         self.digest = blake2b(source, digest_size=16, person=settings).digest()
         """Equal for parameters that were read alike."""
         self._relaxed: list[Relaxation] = []
-        reader = Reader(self._document(_decode(source)), strict)
-        budget = Budget(_STEPS_FOR_A_SCHEMA + len(source) // _BYTES_FOR_A_STEP + extra_steps)
-        self.root = self._resolve(reader, Resolver(strict, budget))
+        # Each stage has its own steps, so that all that was read can also be resolved.
+        for_reading, for_resolving = Budget(steps), Budget(steps)
+        reader = Reader(self._document(_decode(source)), strict, for_reading)
+        self.root = self._resolve(reader, Resolver(strict, for_resolving))
         shapes = [shape for shape in self.root.shapes if "object" in shape.types]
         self.signature = Signature([self._without_unspellable_keys(shape) for shape in shapes])
 
         self.relaxed = tuple(dict.fromkeys(reader.relaxed + self._relaxed))
         self.fault = next((relaxation for relaxation in self.relaxed if relaxation.is_malformed), None)
         self.has_references = reader.has_references
-        self.steps, self.ran_out = budget.spent, budget.ran_out
+        self.steps = max(for_reading.spent, for_resolving.spent)
+        self.ran_out = for_reading.ran_out or for_resolving.ran_out
         self.memory = self._estimate_memory(reader)
 
     def _document(self, schema: object) -> Schema:
@@ -104,9 +114,9 @@ CACHE_BYTES = 48 * 1024 * 1024
 _cache: SizedCache[tuple[bytes, bool, int], Parameters] = SizedCache(CACHE_BYTES)
 
 
-def read_parameters(source: bytes, strict: bool, extra_steps: int = 0) -> Parameters:
+def read_parameters(source: bytes, strict: bool, steps: int) -> Parameters:
     """`source` is from `encode`. Raises `SchemaError` only for a schema that nests too deeply."""
-    key = source, strict, extra_steps
+    key = source, strict, steps
     parameters = _cache.get(key)
     if parameters is None:
         parameters = Parameters(*key)

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from glm_plugin.schema.budget import Budget, OverBudgetError
 from glm_plugin.schema.keywords import (
     BOUNDS,
     EXCLUSIVE_BOUNDS,
@@ -22,22 +23,25 @@ from glm_plugin.schema.keywords import (
 from glm_plugin.schema.limits import MAX_DEPTH, too_deep
 from glm_plugin.schema.parts import FALSE, SCALARS, TRUE, UNREAD, Part, Union
 from glm_plugin.schema.references import References
-from glm_plugin.schema.relaxation import Relaxation
+from glm_plugin.schema.relaxation import TOO_COSTLY, Relaxation
 from glm_plugin.schema.values import Values, can_be_written
 
 MAX_PATH_LENGTH = 512
+_STEPS_FOR_A_SUBSCHEMA = 4
 _ANNOTATED_TYPE = frozenset({"type", "description", "title", "examples", "default"})
 _SAYS_NOTHING = (("uniqueItems", False), ("propertyNames", {"type": "string"}))
 _UNWRITABLE = "holds NaN, Infinity or a lone surrogate, which no call can write"
 
 
 class Reader:
-    """Reads each subschema of one document once, so its time is linear in the document's size."""
+    """Reads each subschema of one document once, from the root outwards and as far as the budget goes."""
 
-    def __init__(self, document: Schema, strict: bool) -> None:
+    def __init__(self, document: Schema, strict: bool, budget: Budget) -> None:
         self.relaxed: list[Relaxation] = []
         self.has_references = False
         self._strict = strict
+        self._budget = budget
+        self._cut_short: set[tuple[Part, str]] = set()
         self._references = References(document)
         self._parts: dict[int, Part] = {}
         self._unread: deque[tuple[Part, Schema, int]] = deque()
@@ -94,6 +98,9 @@ class Reader:
             part.additional_properties = None
 
     def _follow_reference(self, part: Part, schema: Schema) -> None:
+        if not self._pay_for_subschema(part, "$ref"):
+            part.conjuncts = (UNREAD, *part.conjuncts)
+            return
         reference, target = schema["$ref"], self._references.target(schema)
         if target is not None:
             self.has_references = True
@@ -232,6 +239,8 @@ class Reader:
 
     def _subschema(self, holder: Part, keyword: str, value: Any, step: str | None = None) -> Part:
         """The schema that `keyword` holds, directly or at `step`."""
+        if not self._pay_for_subschema(holder, keyword):
+            return UNREAD
         if isinstance(value, dict | bool):
             return self._part(
                 value, f"{holder.path}/{keyword}" if step is None else f"{holder.path}/{keyword}/{step}"
@@ -241,6 +250,17 @@ class Reader:
         else:
             self._fault(holder, keyword, f"must have a schema at {step[:80]!r}, not {value!r:.80}")
         return UNREAD
+
+    def _pay_for_subschema(self, holder: Part, keyword: str) -> bool:
+        if (holder, keyword) in self._cut_short:
+            return False
+        try:
+            self._budget.spend(_STEPS_FOR_A_SUBSCHEMA)
+        except OverBudgetError:
+            self._cut_short.add((holder, keyword))
+            self.relaxed.append(Relaxation(holder.path, keyword, TOO_COSTLY))
+            return False
+        return True
 
     def _subschemas(self, holder: Part, keyword: str, value: Any) -> list[Part] | None:
         if isinstance(value, list):

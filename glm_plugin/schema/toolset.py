@@ -21,7 +21,14 @@ from glm_plugin.schema.limits import (
     SchemaError,
 )
 from glm_plugin.schema.order import reorder
-from glm_plugin.schema.parameters import HOLDS_MARKER, Parameters, encode, holds_marker, read_parameters
+from glm_plugin.schema.parameters import (
+    HOLDS_MARKER,
+    Parameters,
+    encode,
+    holds_marker,
+    read_parameters,
+    steps_for,
+)
 from glm_plugin.schema.relaxation import WHOLE_SCHEMA, Relaxation
 from glm_plugin.schema.signature import UNDECLARED, Signature
 from glm_plugin.schema.values import can_be_written
@@ -56,14 +63,17 @@ class Toolset:
     def readings(self) -> list[tuple[str, Parameters]]:
         """Each tool with its parameters. Raises `SchemaError` only for a request past a limit."""
         readings, spare_steps = [], _SPARE_STEPS
-        for (name, _, strict), source in zip(self._tools, _sources_within_limits(self._tools), strict=True):
+        sources = _sources_within_limits(self._tools)
+        size_of_all = sum(map(len, sources))
+        for (name, _, strict), source in zip(self._tools, sources, strict=True):
+            steps = steps_for(source, size_of_all)
             try:
-                parameters = read_parameters(source, strict or self.all_strict)
+                parameters = read_parameters(source, strict or self.all_strict, steps)
             except SchemaError as error:
                 raise error.in_tool(name) from None
             # A huge schema would gain little for the cost of a second reading.
-            if parameters.ran_out and parameters.steps < _EXTRA_STEPS and spare_steps > 0:
-                parameters = read_parameters(source, strict or self.all_strict, _EXTRA_STEPS)
+            if parameters.ran_out and steps < _EXTRA_STEPS and spare_steps > 0:
+                parameters = read_parameters(source, strict or self.all_strict, steps + _EXTRA_STEPS)
                 spare_steps -= parameters.steps
             readings.append((name, parameters))
         return readings
@@ -113,7 +123,9 @@ class Toolset:
         # Where all tools have been read, a schema too large for the cache must not be read again.
         if "readings" not in vars(self) and len(self.names) == len(self._tools):
             _, schema, strict = self.names[name]
-            parameters = read_parameters(encode(schema), strict or self.all_strict)
+            source = encode(schema)
+            fewest_steps = steps_for(source, size_of_all=MAX_TOOLSET_BYTES)
+            parameters = read_parameters(source, strict or self.all_strict, fewest_steps)
             if not parameters.ran_out:  # Then the other tools have no bearing on it.
                 return parameters.signature
         namesakes = [parameters.signature for other, parameters in self.readings if other == name]

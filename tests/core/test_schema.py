@@ -131,6 +131,15 @@ def test_a_request_past_a_limit_is_refused_with_the_cause(definition, cause, use
         use([PREFERENCES, definition])
 
 
+def test_names_are_limited_by_their_bytes_in_all():
+    def tools(filler):
+        return [tool(f"{at:04}".ljust(128, filler), {}) for at in range(limits.MAX_TOOLS)]
+
+    assert len(reorder_tools(tools("x"))) == limits.MAX_TOOLS
+    with pytest.raises(SchemaError, match="names exceed the limit of 262144 bytes"):
+        structural_tag(tools("é"))
+
+
 def test_too_many_tools_are_refused():
     with pytest.raises(SchemaError, match="2049 tools"):
         structural_tag([tool(f"t{n}", {}) for n in range(limits.MAX_TOOLS + 1)])

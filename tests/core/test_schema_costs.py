@@ -7,6 +7,7 @@ import copy
 import gc
 import json
 import os
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -18,11 +19,12 @@ from glm_plugin.cache import SizedCache
 from glm_plugin.grammar import key_order
 from glm_plugin.grammar import tag as tags
 from glm_plugin.grammar.choice import Choice
+from glm_plugin.grammar.members import MAX_WIDTH
 from glm_plugin.schema import parameters as schemas
 from glm_plugin.schema.budget import Budget, OverBudgetError
 from glm_plugin.schema.relaxation import TOO_COSTLY
 from glm_plugin.schema.toolset import Toolset
-from tests.costly import FAMILIES, properties, ref, words
+from tests.costly import FAMILIES, LAYOUTS, properties, ref, words
 from tests.rig.data import real_tools
 from tests.samples import INTEGER, PREFERENCES, READ, TEXT, call, obj, tool
 
@@ -58,6 +60,47 @@ def test_the_steps_and_the_grammar_grow_no_faster_than_the_request(family):
     assert sum(parameters.steps for _, parameters in toolset.checked) < 300_000 + 2 * size
     ebnf = tag_of(tools).ebnf
     assert ebnf.count("\n") < 20_000 + size / 6 and len(ebnf) < 2_000_000 + 20 * size
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("family", ["key patterns beside keys", "many required keys", "many keys"])
+def test_a_large_grammar_has_few_rules_or_few_states(family, layout):
+    """The time to compile grows with their product. For real tools it is 1,300 million."""
+    ebnf = tag_of(LAYOUTS[layout](FAMILIES[family], 1_000_000)).ebnf
+    literal_bytes = sum(map(len, re.findall(r'"(?:[^"\\]|\\.)*"', ebnf)))
+    assert ebnf.count("\n") * literal_bytes < 6_000_000_000
+
+
+def test_no_description_buys_a_grammar_more_than_the_most_real_tools_need():
+    def enforced_patterns(description_size):
+        filler = tool("filler", obj({}, description="x" * description_size))
+        relaxed = tag_of([filler, *FAMILIES["wide patterns"](200)]).relaxed
+        return 200 - len(relaxed)
+
+    assert 0 < enforced_patterns(0) < enforced_patterns(2_000_000) == enforced_patterns(4_000_000) < 200
+
+
+def test_an_object_past_the_widest_keeps_only_its_required_keys():
+    def tools(width):
+        return [tool("f", obj(dict.fromkeys(["needed", *words(width, 7)], INTEGER), ["needed"]))]
+
+    assert not too_costly(tools(MAX_WIDTH))
+    assert too_costly(tools(MAX_WIDTH + 1)) == {("f", "properties")}
+    assert '"needed"' in tag_of(tools(MAX_WIDTH + 1)).ebnf
+
+
+def test_a_pattern_is_paid_for_once_however_many_properties_have_it():
+    assert not too_costly(properties([{**TEXT, "format": "date-time"}] * 400, strict=True))
+
+
+def test_in_a_request_of_megabytes_a_dense_schema_is_read_in_part_and_a_plain_one_whole():
+    dense = tool("dense", {"properties": {"pair": {"prefixItems": [{}] * 90_000}, "n": INTEGER}})
+    filler = tool("filler", obj({}, description="x" * 3_500_000))
+    tools = Toolset.from_definitions([filler, dense, PREFERENCES])
+    (_, _), (_, cut_short), (_, plain) = tools.checked
+    assert ("/properties/pair", "prefixItems") in {(each.path, each.keyword) for each in cut_short.relaxed}
+    assert cut_short.fault is None and not plain.ran_out
+    assert tools.signature("dense").field("n").json_types == {"integer"}
 
 
 @pytest.mark.parametrize(
@@ -100,7 +143,8 @@ def test_an_enum_of_5000_is_enforced_and_written_once_for_500_uses():
 
 def test_a_schema_that_its_own_steps_do_not_cover_gets_the_requests_spare_ones():
     [costly] = FAMILIES["wide union at the root"](30)
-    assert schemas.read_parameters(schemas.encode(costly["function"]["parameters"]), False).ran_out
+    source = schemas.encode(costly["function"]["parameters"])
+    assert schemas.read_parameters(source, False, schemas.steps_for(source, len(source))).ran_out
     assert not too_costly([costly])
     assert len(Toolset.from_definitions([costly]).signature("f").shapes) == 30
 

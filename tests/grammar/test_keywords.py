@@ -7,6 +7,9 @@ import pytest
 from glm_plugin.cache import SizedCache
 from glm_plugin.grammar import costs
 from glm_plugin.grammar import tag as tags
+from glm_plugin.schema import parameters
+from glm_plugin.schema.budget import Budget
+from glm_plugin.schema.reader import Reader
 from glm_plugin.schema.toolset import Toolset
 from tests.damage import damaged
 from tests.grammar.masks import allows, compile_tag, walk
@@ -144,3 +147,20 @@ def test_every_valid_call_passes_however_little_the_budget_covers(budget, monkey
     relaxed = tags.tag_for(Toolset.from_definitions(tools), tags.Choice(), None).relaxed
     gave_up_the_arguments = ("", "schema") in [(each.path, each.keyword) for each in relaxed]
     assert allows(grammar, call("f", {"on": True})) == gave_up_the_arguments
+
+
+@pytest.mark.parametrize("steps", range(0, 100, 4))
+def test_every_valid_call_passes_wherever_reading_its_schema_stops(steps, monkeypatch):
+    # Only the reading is starved, or the resolving would relax everything first.
+    monkeypatch.setattr(parameters, "Reader", lambda *settings: Reader(*settings[:2], Budget(steps)))
+    monkeypatch.setattr(parameters, "_cache", SizedCache(0))
+    monkeypatch.setattr(tags, "_cache", SizedCache(0))
+    base = obj({"id": INTEGER, "tags": {"prefixItems": [INTEGER, TEXT], "items": False}}, ["id"])
+    either = [obj({"a": {"$ref": "#/$defs/Base"}}, ["a"]), obj({"b": NUMBER}, ["b"])]
+    inner = {"allOf": [{"$ref": "#/$defs/Base"}], "properties": {"n": NUMBER}, "anyOf": either}
+    inner |= {"if": obj({"kind": {"const": 1}}), "then": obj({"more": INTEGER})}
+    schema = obj({"inner": inner}, patternProperties={"^x-": INTEGER}, **{"$defs": {"Base": base}})
+    grammar = compile_tag([tool("f", schema)])
+    for branch in [{"a": {"id": 2}}, {"b": 0.5}]:
+        value = {"id": 1, "tags": [1, "x"], "n": 1.5, "kind": 1, "more": 3, **branch}
+        assert allows(grammar, call("f", {"inner": value, "x-y": 1}))
