@@ -9,33 +9,32 @@ from glm_plugin.schema.budget import Budget, OverBudgetError
 
 
 class Account:
-    """A part is paid for before it is written, together with what it adds to the cost of all others."""
+    """A part is paid for before it is written, together with what it adds to the cost of all others.
 
-    def __init__(self) -> None:
+    Those others include the tools that are still to come, which are expected to be like real ones.
+    So an ordinary tool adds nothing that was not foreseen, even after a costly one.
+    """
+
+    def __init__(self, size_of_schemas: int, size_of_names: int) -> None:
         self._budget = Budget(costs.FOR_A_REQUEST)
-        self._shares_left = costs.MOST_FOR_ALL_SHARES
         self._paid: set[Hashable] = set()
+        self._bytes_to_come = size_of_schemas
         self._rules = 0
-        self._states = 0
-        self._paid_for_pairs = 0
+        self._states = size_of_names
+        self._covered_pairs = self._cost_of_pairs(self._rules, self._states)
 
     @property
     def is_half_spent(self) -> bool:
         return self._budget.left < costs.FOR_A_REQUEST // 2
 
-    def add_unavoidable_states(self, states: int) -> None:
-        """They are written whatever is left, but they make each rule dearer."""
-        self._states += states
-
     @contextmanager
     def for_tool(self, schema_size: int, rules_so_far: int) -> Iterator[None]:
         """Add the tool's share. A costly tool leaves the later ones theirs, and some of the request's."""
-        share = min(costs.FOR_A_BYTE_OF_SCHEMA * schema_size, self._shares_left)
-        self._shares_left -= share
+        self._bytes_to_come -= schema_size
         # A rule is paid for even if it turns out to exist already, so the estimate has run ahead.
         self._rules = rules_so_far
         with self._budget.holding_back(1 / 4):
-            self._budget.grant(share)
+            self._budget.grant(costs.FOR_A_BYTE_OF_SCHEMA * schema_size)
             yield
 
     def pay(self, cost: Cost, once_for: Hashable = None) -> bool:
@@ -46,13 +45,13 @@ class Account:
         if once_for in self._paid:
             return True
         rules, states = self._rules + cost.rules, self._states + cost.states
-        for_new_pairs = max(0, costs.of_pairs(rules, states) - self._paid_for_pairs)
+        for_new_pairs = max(0, self._cost_of_pairs(rules, states) - self._covered_pairs)
         try:
             self._budget.spend(cost.steps + for_new_pairs)
         except OverBudgetError:
             return False
         self._rules, self._states = rules, states
-        self._paid_for_pairs += for_new_pairs
+        self._covered_pairs += for_new_pairs
         if once_for is not None:
             self._paid.add(once_for)
         return True
@@ -61,3 +60,8 @@ class Account:
         """`pay`, for rules that matter less than the keys and types that are still to be written."""
         with self._budget.holding_back(1 / 2):
             return self.pay(cost, once_for)
+
+    def _cost_of_pairs(self, rules: int, states: int) -> int:
+        rules_to_come = self._bytes_to_come // costs.BYTES_FOR_A_RULE
+        states_to_come = self._bytes_to_come // costs.BYTES_FOR_A_STATE
+        return costs.of_pairs(rules + rules_to_come, states + states_to_come)

@@ -14,8 +14,9 @@ from glm_plugin.schema.values import Values
 # What a grammar may cost: an amount for the whole request, and a share that each tool brings along.
 FOR_A_REQUEST = 640_000
 FOR_A_BYTE_OF_SCHEMA = 4
-MOST_FOR_ALL_SHARES = 6_000_000
-"""Enough for as many real tools as a request may have."""
+# What a long list of real tools writes, by the size of its schemas.
+BYTES_FOR_A_RULE = 35
+BYTES_FOR_A_STATE = 8
 
 RULE = 30
 KEY_ORDER_STATE = 45
@@ -30,7 +31,7 @@ _BYTE = 5
 # Only so many of a literal's bytes are cheap: the further its end, the longer each state takes.
 _SHORT = 16
 _BYTE_OF_LONG_LITERAL = 13
-_PAIRS_FOR_A_STEP = 2500
+_PAIRS_FOR_A_STEP = 1250
 _RULES_OF_A_KEY = 4
 _MOST_RULES_OF_A_REPEAT = 128
 

@@ -35,9 +35,9 @@ def repeat(name: str, least: int, most: int | None) -> str:
 class Rules:
     """The rules, what they have cost, and where they allow more than the schemas do."""
 
-    def __init__(self, vocabulary: Vocabulary | None) -> None:
+    def __init__(self, vocabulary: Vocabulary | None, account: Account) -> None:
         self.vocabulary = vocabulary
-        self.account = Account()
+        self.account = account
         self._relaxed: list[Relaxation] = []
         self._lines: list[str] = []
         self._names: dict[str, str] = {}

@@ -8,6 +8,7 @@ from hashlib import blake2b
 from typing import Any
 
 from glm_plugin.cache import SizedCache
+from glm_plugin.grammar.account import Account
 from glm_plugin.grammar.arguments import Arguments
 from glm_plugin.grammar.choice import Choice
 from glm_plugin.grammar.free_text import FreeText
@@ -91,12 +92,13 @@ def _build(
     start: Start,
     quoting: Quoting,
 ) -> Tag:
-    rules = Rules(vocabulary)
+    sizes = {parameters.digest: parameters.counted_size for _, parameters in tools}
+    account = Account(sum(sizes.values()), size_of_names(name for name, _ in tools))
+    rules = Rules(vocabulary, account)
     markers = Markers(rules)
     text = FreeText(rules, markers, quoting, odd_initials)
     # This comes first, so that its grammar holds only the few rules written so far.
     before_answer = rules.text(before_formatted_answer(rules, text, start))
-    rules.account.add_unavoidable_states(size_of_names(name for name, _ in tools))
     arguments = Arguments(rules, markers, text)
     with_arguments, without_arguments = [], []
     relaxed: list[Relaxation] = []
@@ -104,7 +106,7 @@ def _build(
     for name, parameters in tools:
         # Tools with the same schema share its rules, which are written only for the first.
         if parameters.digest not in written:
-            with rules.account.for_tool(len(parameters.source), rules.count):
+            with account.for_tool(parameters.counted_size, rules.count):
                 written[parameters.digest] = arguments.of(parameters), rules.take_relaxed()
         members, relaxed_here = written[parameters.digest]
         if members:

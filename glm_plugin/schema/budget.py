@@ -7,6 +7,24 @@ always gets the same grammar and the same types. Whoever runs out of steps relax
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from glm_plugin.schema.limits import MAX_TOOLS
+
+_MOST_COUNTED_BYTES = 1024 * 1024
+ALWAYS_COUNTED_BYTES = _MOST_COUNTED_BYTES // MAX_TOOLS
+
+
+def most_counted_size(sizes: list[int]) -> int:
+    """A schema brings steps by its size, up to this one, so that all together count for at most 1 MiB.
+
+    Only the largest schemas lose by it, and so a huge tool cannot take the share of an ordinary one.
+    """
+    left = _MOST_COUNTED_BYTES
+    for at, size in enumerate(sorted(sizes)):
+        if size > (equal_part := left // (len(sizes) - at)):
+            return equal_part
+        left -= size
+    return _MOST_COUNTED_BYTES
+
 
 class OverBudgetError(Exception):
     """Always caught by the code that made the budget."""

@@ -22,25 +22,20 @@ _NO_ARGUMENTS: Schema = {"type": "object", "additionalProperties": False}
 # Reading a schema may take this much by its own right. Real tools use about a seventh of it.
 _STEPS_FOR_A_SCHEMA = 300
 _BYTES_FOR_A_STEP = 4
-# Past this size of all schemas together, they divide the steps that this size would bring.
-_MOST_COUNTED_BYTES = 1024 * 1024
-
-
-def steps_for(source: bytes, size_of_all: int) -> int:
-    """What reading a schema may take in a request whose schemas have this many bytes in all."""
-    counted_size = len(source) * _MOST_COUNTED_BYTES // max(size_of_all, _MOST_COUNTED_BYTES)
-    return _STEPS_FOR_A_SCHEMA + counted_size // _BYTES_FOR_A_STEP
 
 
 class Parameters:
-    """One schema, wholly read and resolved. It has its own copy, and never changes."""
+    """One schema, read and resolved. It has its own copy, and never changes."""
 
-    def __init__(self, source: bytes, strict: bool, steps: int) -> None:
+    def __init__(self, source: bytes, strict: bool, counted_size: int, extra_steps: int) -> None:
         self.source = source
-        settings = f"{strict:d} {steps}".encode()
+        self.counted_size = counted_size
+        """The bytes for which it gets a share of each budget."""
+        settings = f"{strict:d} {counted_size:x} {extra_steps:x}".encode()
         self.digest = blake2b(source, digest_size=16, person=settings).digest()
         """Equal for parameters that were read alike."""
         self._relaxed: list[Relaxation] = []
+        steps = _STEPS_FOR_A_SCHEMA + counted_size // _BYTES_FOR_A_STEP + extra_steps
         # Each stage has its own steps, so that all that was read can also be resolved.
         for_reading, for_resolving = Budget(steps), Budget(steps)
         reader = Reader(self._document(_decode(source)), strict, for_reading)
@@ -111,12 +106,12 @@ def _takes_objects(node: Node) -> bool:
 
 
 CACHE_BYTES = 48 * 1024 * 1024
-_cache: SizedCache[tuple[bytes, bool, int], Parameters] = SizedCache(CACHE_BYTES)
+_cache: SizedCache[tuple[bytes, bool, int, int], Parameters] = SizedCache(CACHE_BYTES)
 
 
-def read_parameters(source: bytes, strict: bool, steps: int) -> Parameters:
+def read_parameters(source: bytes, strict: bool, most_counted: int, extra_steps: int = 0) -> Parameters:
     """`source` is from `encode`. Raises `SchemaError` only for a schema that nests too deeply."""
-    key = source, strict, steps
+    key = source, strict, min(len(source), most_counted), extra_steps
     parameters = _cache.get(key)
     if parameters is None:
         parameters = Parameters(*key)

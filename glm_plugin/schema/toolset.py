@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
+from glm_plugin.schema.budget import ALWAYS_COUNTED_BYTES, most_counted_size
 from glm_plugin.schema.definitions import (
     OBJECT,
     ToolDefinition,
@@ -21,14 +22,7 @@ from glm_plugin.schema.limits import (
     SchemaError,
 )
 from glm_plugin.schema.order import reorder
-from glm_plugin.schema.parameters import (
-    HOLDS_MARKER,
-    Parameters,
-    encode,
-    holds_marker,
-    read_parameters,
-    steps_for,
-)
+from glm_plugin.schema.parameters import HOLDS_MARKER, Parameters, encode, holds_marker, read_parameters
 from glm_plugin.schema.relaxation import WHOLE_SCHEMA, Relaxation
 from glm_plugin.schema.signature import UNDECLARED, Signature
 from glm_plugin.schema.values import can_be_written
@@ -42,6 +36,7 @@ Tool = tuple[str, object, bool]
 # its spare steps. The extra is a fixed amount, so that the result can be cached for other requests.
 _EXTRA_STEPS = 150_000
 _SPARE_STEPS = 100_000
+_HUGE_SIZE = 600_000
 
 
 class Toolset:
@@ -64,16 +59,15 @@ class Toolset:
         """Each tool with its parameters. Raises `SchemaError` only for a request past a limit."""
         readings, spare_steps = [], _SPARE_STEPS
         sources = _sources_within_limits(self._tools)
-        size_of_all = sum(map(len, sources))
+        most_counted = most_counted_size(list(map(len, sources)))
         for (name, _, strict), source in zip(self._tools, sources, strict=True):
-            steps = steps_for(source, size_of_all)
             try:
-                parameters = read_parameters(source, strict or self.all_strict, steps)
+                parameters = read_parameters(source, strict or self.all_strict, most_counted)
             except SchemaError as error:
                 raise error.in_tool(name) from None
             # A huge schema would gain little for the cost of a second reading.
-            if parameters.ran_out and steps < _EXTRA_STEPS and spare_steps > 0:
-                parameters = read_parameters(source, strict or self.all_strict, steps + _EXTRA_STEPS)
+            if parameters.ran_out and parameters.counted_size < _HUGE_SIZE and spare_steps > 0:
+                parameters = read_parameters(source, strict or self.all_strict, most_counted, _EXTRA_STEPS)
                 spare_steps -= parameters.steps
             readings.append((name, parameters))
         return readings
@@ -123,9 +117,7 @@ class Toolset:
         # Where all tools have been read, a schema too large for the cache must not be read again.
         if "readings" not in vars(self) and len(self.names) == len(self._tools):
             _, schema, strict = self.names[name]
-            source = encode(schema)
-            fewest_steps = steps_for(source, size_of_all=MAX_TOOLSET_BYTES)
-            parameters = read_parameters(source, strict or self.all_strict, fewest_steps)
+            parameters = read_parameters(encode(schema), strict or self.all_strict, ALWAYS_COUNTED_BYTES)
             if not parameters.ran_out:  # Then the other tools have no bearing on it.
                 return parameters.signature
         namesakes = [parameters.signature for other, parameters in self.readings if other == name]

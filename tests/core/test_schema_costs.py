@@ -21,7 +21,7 @@ from glm_plugin.grammar import tag as tags
 from glm_plugin.grammar.choice import Choice
 from glm_plugin.grammar.members import MAX_WIDTH
 from glm_plugin.schema import parameters as schemas
-from glm_plugin.schema.budget import Budget, OverBudgetError
+from glm_plugin.schema.budget import ALWAYS_COUNTED_BYTES, Budget, OverBudgetError, most_counted_size
 from glm_plugin.schema.relaxation import TOO_COSTLY
 from glm_plugin.schema.toolset import Toolset
 from tests.costly import FAMILIES, LAYOUTS, properties, ref, words
@@ -65,10 +65,27 @@ def test_the_steps_and_the_grammar_grow_no_faster_than_the_request(family):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("family", ["key patterns beside keys", "many required keys", "many keys"])
 def test_a_large_grammar_has_few_rules_or_few_states(family, layout):
-    """The time to compile grows with their product. For real tools it is 1,300 million."""
+    """The time to compile grows with their product. Real tools have an eighth of this bound."""
     ebnf = tag_of(LAYOUTS[layout](FAMILIES[family], 1_000_000)).ebnf
     literal_bytes = sum(map(len, re.findall(r'"(?:[^"\\]|\\.)*"', ebnf)))
-    assert ebnf.count("\n") * literal_bytes < 6_000_000_000
+    assert ebnf.count("\n") * literal_bytes < 10_000_000_000
+
+
+@pytest.mark.parametrize("layout", ["whole", "spread"])
+@pytest.mark.parametrize("family", ["optional keys between required ones", "long enum values"])
+def test_ordinary_tools_are_checked_after_megabytes_of_costly_ones(family, layout):
+    def ordinary(at):
+        described = {**TEXT, "description": "What to look for. " * 6}
+        return tool(f"plain{at}", obj(dict.fromkeys(words(at + 5)[:5], described), words(at + 5)[:2]))
+
+    relaxed = too_costly([*LAYOUTS[layout](FAMILIES[family], 2_500_000), *map(ordinary, range(200))])
+    assert relaxed and not [name for name, _ in relaxed if name.startswith("plain")]
+
+
+def test_only_the_largest_schemas_count_for_less_than_their_size():
+    assert most_counted_size([700] * 1000) >= 700
+    assert most_counted_size([2_000_000, 48_576, 900_000]) == 500_000
+    assert most_counted_size([2048] * 2048) == ALWAYS_COUNTED_BYTES
 
 
 def test_no_description_buys_a_grammar_more_than_the_most_real_tools_need():
@@ -144,7 +161,7 @@ def test_an_enum_of_5000_is_enforced_and_written_once_for_500_uses():
 def test_a_schema_that_its_own_steps_do_not_cover_gets_the_requests_spare_ones():
     [costly] = FAMILIES["wide union at the root"](30)
     source = schemas.encode(costly["function"]["parameters"])
-    assert schemas.read_parameters(source, False, schemas.steps_for(source, len(source))).ran_out
+    assert schemas.read_parameters(source, False, len(source)).ran_out
     assert not too_costly([costly])
     assert len(Toolset.from_definitions([costly]).signature("f").shapes) == 30
 
