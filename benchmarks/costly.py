@@ -29,7 +29,7 @@ from tests.rig.data import HAS_DATA, NO_DATA, distinct_tools
 from tests.rig.model import tokenizer
 from tests.samples import call, strict
 
-KILOBYTES = "10,100,1000"
+KILOBYTES = "10,100,1000,4000"
 SECONDS_UNTIL_GIVING_UP = 90
 
 

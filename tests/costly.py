@@ -293,12 +293,25 @@ def many_names(n):
 
 
 @family
+def long_names_beside_many_keys(n):
+    wide = [obj(dict.fromkeys(words(min(n, 1000) + at, 5), INTEGER)) for at in range(n // 300 + 1)]
+    return [*(tool(f"f{at}", schema) for at, schema in enumerate(wide)), *names_outside_ascii(n)[:1800]]
+
+
+@family
 def many_costly_tools(n):
     def schema(at):
         unions = [{"anyOf": [{"required": [f"a{k}"]}, {"required": [f"b{at}"]}]} for k in range(6)]
         return obj({}, allOf=unions, patternProperties={f"^{at}.{{1,9}}$": TEXT})
 
     return [tool(f"f{at}", schema(at)) for at in range(min(2048, n // 4 + 1))]
+
+
+@family
+def many_small_tools(n):
+    keys = words(5 * n, 12)
+    some = [keys[at : at + 5] for at in range(0, 5 * n, 5)]
+    return [tool(f"f{at}", obj(dict.fromkeys(own, TEXT), own[: at % 2])) for at, own in enumerate(some)]
 
 
 @family

@@ -15,12 +15,14 @@ class Account:
     So an ordinary tool adds nothing that was not foreseen, even after a costly one.
     """
 
-    def __init__(self, size_of_schemas: int, size_of_names: int) -> None:
+    def __init__(self, size_of_schemas: int, states_of_names: int) -> None:
         self._budget = Budget(costs.FOR_A_REQUEST)
         self._paid: set[Hashable] = set()
         self._bytes_to_come = size_of_schemas
         self._rules = 0
-        self._states = size_of_names
+        self._states = min(states_of_names, size_of_schemas // costs.BYTES_FOR_A_STATE_OF_A_NAME)
+        # Names cannot be relaxed, so where they are unusually long for their schemas, each rule costs more.
+        self._excess_of_names = states_of_names - self._states
         self._covered_pairs = self._cost_of_pairs(self._rules, self._states)
 
     @property
@@ -46,8 +48,9 @@ class Account:
             return True
         rules, states = self._rules + cost.rules, self._states + cost.states
         for_new_pairs = max(0, self._cost_of_pairs(rules, states) - self._covered_pairs)
+        for_names = costs.of_pairs(cost.rules, self._excess_of_names)
         try:
-            self._budget.spend(cost.steps + for_new_pairs)
+            self._budget.spend(cost.steps + for_new_pairs + for_names)
         except OverBudgetError:
             return False
         self._rules, self._states = rules, states

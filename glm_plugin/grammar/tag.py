@@ -93,14 +93,16 @@ def _build(
     quoting: Quoting,
 ) -> Tag:
     sizes = {parameters.digest: parameters.counted_size for _, parameters in tools}
-    account = Account(sum(sizes.values()), size_of_names(name for name, _ in tools))
+    # A tool that may be called without arguments has its name in the grammar a second time.
+    callable_bare = [name for name, parameters in tools if parameters.signature.is_satisfied_by(())]
+    account = Account(sum(sizes.values()), size_of_names([*(name for name, _ in tools), *callable_bare]))
     rules = Rules(vocabulary, account)
     markers = Markers(rules)
     text = FreeText(rules, markers, quoting, odd_initials)
     # This comes first, so that its grammar holds only the few rules written so far.
     before_answer = rules.text(before_formatted_answer(rules, text, start))
     arguments = Arguments(rules, markers, text)
-    with_arguments, without_arguments = [], []
+    with_arguments = []
     relaxed: list[Relaxation] = []
     written: dict[bytes, tuple[str | None, list[Relaxation]]] = {}
     for name, parameters in tools:
@@ -111,13 +113,11 @@ def _build(
         members, relaxed_here = written[parameters.digest]
         if members:
             with_arguments.append(f"{rules.alternative(name)} {members}")
-        if parameters.signature.is_satisfied_by(()):
-            without_arguments.append(rules.alternative(name))
         relaxed += [replace(each, tool=name) for each in dict.fromkeys([*parameters.relaxed, *relaxed_here])]
 
     # After an argument the turn may end with the call's closer missing. After a bare name it may
     # not, since the name could be the start of a longer one.
     unclosed = [f"{markers.call} {rules.choice(with_arguments)}"] if with_arguments else []
-    bare = [f"{markers.call} {rules.choice(without_arguments)}"] if without_arguments else []
+    bare = [f"{markers.call} {rules.choice(map(rules.alternative, callable_bare))}"] if callable_bare else []
     calls = Calls([f"{call} {markers.call_end}" for call in unclosed + bare], unclosed)
     return Tag(rules.text(whole_turn(rules, text, calls, choice, start)), before_answer, tuple(relaxed))

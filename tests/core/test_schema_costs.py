@@ -63,7 +63,9 @@ def test_the_steps_and_the_grammar_grow_no_faster_than_the_request(family):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("family", ["key patterns beside keys", "many required keys", "many keys"])
+@pytest.mark.parametrize(
+    "family", ["key patterns beside keys", "many required keys", "long names beside many keys"]
+)
 def test_a_large_grammar_has_few_rules_or_few_states(family, layout):
     """The time to compile grows with their product. Real tools have an eighth of this bound."""
     ebnf = tag_of(LAYOUTS[layout](FAMILIES[family], 1_000_000)).ebnf
@@ -80,6 +82,21 @@ def test_ordinary_tools_are_checked_after_megabytes_of_costly_ones(family, layou
 
     relaxed = too_costly([*LAYOUTS[layout](FAMILIES[family], 2_500_000), *map(ordinary, range(200))])
     assert relaxed and not [name for name, _ in relaxed if name.startswith("plain")]
+
+
+def test_long_names_leave_less_for_the_other_tools():
+    wide = [tool(f"wide{at}", obj(dict.fromkeys(words(100 + at, 5), INTEGER))) for at in range(20)]
+
+    def beside_names_of(length):
+        return too_costly([*wide, *(tool(name, obj({})) for name in words(1000, length))])
+
+    assert not beside_names_of(8) and beside_names_of(120)
+
+
+@pytest.mark.real_data
+def test_real_tools_with_the_longest_usual_names_are_within_the_budget():
+    tools = zip(words(len(real_tools()), 64), real_tools(), strict=True)
+    assert not too_costly([tool(name, each["function"].get("parameters")) for name, each in tools])
 
 
 def test_only_the_largest_schemas_count_for_less_than_their_size():
