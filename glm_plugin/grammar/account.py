@@ -1,11 +1,12 @@
 """What one request's grammar has cost so far, and what it can still afford. `costs.py` has the prices."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 
 from glm_plugin.grammar import costs
 from glm_plugin.grammar.costs import Cost
 from glm_plugin.schema.budget import Budget, OverBudgetError
+from glm_plugin.schema.parameters import Parameters
 
 
 class Account:
@@ -15,14 +16,15 @@ class Account:
     So an ordinary tool adds nothing that was not foreseen, even after a costly one.
     """
 
-    def __init__(self, size_of_schemas: int, states_of_names: int) -> None:
+    def __init__(self, schemas: Iterable[Parameters], states_of_names: int) -> None:
         self._budget = Budget(costs.FOR_A_REQUEST)
         self._paid: set[Hashable] = set()
-        self._bytes_to_come = size_of_schemas
+        self._bytes_to_come = sum(map(_foreseen_size, schemas))
         self._rules = 0
-        self._states = min(states_of_names, size_of_schemas // costs.BYTES_FOR_A_STATE_OF_A_NAME)
+        self._states = min(states_of_names, self._bytes_to_come // costs.BYTES_FOR_A_STATE_OF_A_NAME)
         # Names cannot be relaxed, so where they are unusually long for their schemas, each rule costs more.
         self._excess_of_names = states_of_names - self._states
+        self._foreseen_states = self._states + self._bytes_to_come // costs.BYTES_FOR_A_STATE
         self._covered_pairs = self._cost_of_pairs(self._rules, self._states)
 
     @property
@@ -30,13 +32,13 @@ class Account:
         return self._budget.left < costs.FOR_A_REQUEST // 2
 
     @contextmanager
-    def for_tool(self, schema_size: int, rules_so_far: int) -> Iterator[None]:
+    def for_tool(self, schema: Parameters, rules_so_far: int) -> Iterator[None]:
         """Add the tool's share. A costly tool leaves the later ones theirs, and some of the request's."""
-        self._bytes_to_come -= schema_size
+        self._bytes_to_come -= _foreseen_size(schema)
         # A rule is paid for even if it turns out to exist already, so the estimate has run ahead.
         self._rules = rules_so_far
         with self._budget.holding_back(1 / 4):
-            self._budget.grant(costs.FOR_A_BYTE_OF_SCHEMA * schema_size)
+            self._budget.grant(costs.FOR_A_BYTE_OF_SCHEMA * schema.counted_size)
             yield
 
     def pay(self, cost: Cost, once_for: Hashable = None) -> bool:
@@ -67,4 +69,10 @@ class Account:
     def _cost_of_pairs(self, rules: int, states: int) -> int:
         rules_to_come = self._bytes_to_come // costs.BYTES_FOR_A_RULE
         states_to_come = self._bytes_to_come // costs.BYTES_FOR_A_STATE
-        return costs.of_pairs(rules + rules_to_come, states + states_to_come)
+        # Writing fewer states than were foreseen buys no rules: each would cost more than real ones do.
+        return costs.of_pairs(rules + rules_to_come, max(states + states_to_come, self._foreseen_states))
+
+
+def _foreseen_size(schema: Parameters) -> int:
+    """The most real tools that a request may hold have half as many bytes again as are counted."""
+    return min(len(schema.source), schema.counted_size * 3 // 2)

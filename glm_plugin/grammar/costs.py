@@ -15,8 +15,8 @@ from glm_plugin.schema.values import Values
 FOR_A_REQUEST = 640_000
 FOR_A_BYTE_OF_SCHEMA = 4
 # What a long list of real tools writes, by the size of its schemas.
-BYTES_FOR_A_RULE = 35
-BYTES_FOR_A_STATE = 8
+BYTES_FOR_A_RULE = 45
+BYTES_FOR_A_STATE = 11
 BYTES_FOR_A_STATE_OF_A_NAME = 8
 
 RULE = 30
@@ -32,7 +32,7 @@ _BYTE = 5
 # Only so many of a literal's bytes are cheap: the further its end, the longer each state takes.
 _SHORT = 16
 _BYTE_OF_LONG_LITERAL = 13
-_PAIRS_FOR_A_STEP = 1000
+_PAIRS_FOR_A_STEP = 800
 _RULES_OF_A_KEY = 4
 _MOST_RULES_OF_A_REPEAT = 128
 

@@ -92,10 +92,10 @@ def _build(
     start: Start,
     quoting: Quoting,
 ) -> Tag:
-    sizes = {parameters.digest: parameters.counted_size for _, parameters in tools}
+    distinct = {parameters.digest: parameters for _, parameters in tools}
     # A tool that may be called without arguments has its name in the grammar a second time.
     callable_bare = [name for name, parameters in tools if parameters.signature.is_satisfied_by(())]
-    account = Account(sum(sizes.values()), size_of_names([*(name for name, _ in tools), *callable_bare]))
+    account = Account(distinct.values(), size_of_names([*(name for name, _ in tools), *callable_bare]))
     rules = Rules(vocabulary, account)
     markers = Markers(rules)
     text = FreeText(rules, markers, quoting, odd_initials)
@@ -108,7 +108,7 @@ def _build(
     for name, parameters in tools:
         # Tools with the same schema share its rules, which are written only for the first.
         if parameters.digest not in written:
-            with account.for_tool(parameters.counted_size, rules.count):
+            with account.for_tool(parameters, rules.count):
                 written[parameters.digest] = arguments.of(parameters), rules.take_relaxed()
         members, relaxed_here = written[parameters.digest]
         if members:

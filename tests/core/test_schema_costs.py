@@ -64,13 +64,19 @@ def test_the_steps_and_the_grammar_grow_no_faster_than_the_request(family):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(
-    "family", ["key patterns beside keys", "many required keys", "long names beside many keys"]
+    "family",
+    [
+        "key patterns beside keys",
+        "many required keys",
+        "optional keys between required ones",
+        "long names beside many keys",
+    ],
 )
 def test_a_large_grammar_has_few_rules_or_few_states(family, layout):
-    """The time to compile grows with their product. Real tools have an eighth of this bound."""
+    """The time to compile grows with their product. Real tools have a quarter of this bound."""
     ebnf = tag_of(LAYOUTS[layout](FAMILIES[family], 1_000_000)).ebnf
     literal_bytes = sum(map(len, re.findall(r'"(?:[^"\\]|\\.)*"', ebnf)))
-    assert ebnf.count("\n") * literal_bytes < 10_000_000_000
+    assert ebnf.count("\n") * literal_bytes < 5_000_000_000
 
 
 @pytest.mark.parametrize("layout", ["whole", "spread"])
