@@ -13,7 +13,8 @@ class Account:
     """A part is paid for before it is written, together with what it adds to the cost of all others.
 
     Those others include the tools that are still to come, which are expected to be like real ones.
-    So an ordinary tool adds nothing that was not foreseen, even after a costly one.
+    So an ordinary tool adds nothing that was not foreseen, even after a costly one. Only unusually
+    long names raise the price for every tool.
     """
 
     def __init__(self, schemas: Iterable[Parameters], states_of_names: int) -> None:

@@ -68,6 +68,7 @@ def test_the_steps_and_the_grammar_grow_no_faster_than_the_request(family):
     [
         "key patterns beside keys",
         "many required keys",
+        "many keys",
         "optional keys between required ones",
         "long names beside many keys",
     ],
